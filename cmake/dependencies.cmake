@@ -1,0 +1,18 @@
+# Third-party libraries, all from Debian 12.
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(absl REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(fmt REQUIRED)
+find_package(spdlog REQUIRED)
+find_package(CLI11 REQUIRED)
+
+pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
+find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)
+find_program(GRPC_CPP_PLUGIN grpc_cpp_plugin REQUIRED)
+find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto REQUIRED)
+
+pkg_check_modules(traceevent REQUIRED IMPORTED_TARGET libtraceevent)
+
+pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libelf libdw)

@@ -1,0 +1,22 @@
+find_package(GTest REQUIRED)
+
+# tracerd_unit_test(FOLDER DEPENDENCY...): one GoogleTest program of the .cc files in unit/FOLDER.
+function(tracerd_unit_test folder)
+  file(GLOB sources CONFIGURE_DEPENDS unit/${folder}/*.cc)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(${folder}_test ${sources})
+  # Test code gains nothing from the optimiser, which doubles its compile time.
+  target_compile_options(${folder}_test PRIVATE -O0)
+  target_link_libraries(${folder}_test PRIVATE GTest::gmock GTest::gtest_main ${ARGN})
+  set_target_properties(${folder}_test PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  add_test(NAME ${folder} COMMAND ${folder}_test)
+endfunction()
+
+tracerd_unit_test(base tracerd_base)
+
+tracerd_unit_test(event tracerd_event)
+
+tracerd_unit_test(tracefs tracerd_tracefs)
