@@ -41,6 +41,8 @@ struct FileContext {
   std::string missing_debug_hint;
   // Looks a variable up in the symbol tables.
   std::function<std::optional<DataSymbol>(std::string_view name)> find_data_symbol;
+  // User space: the address of a position in the file, if a segment maps it.
+  std::function<std::optional<uint64_t>(uint64_t file_offset)> address_of_offset;
   // Kernel: an address as "SYMBOL" or "SYMBOL+OFFSET" that the running kernel knows, or nothing.
   std::function<std::optional<std::string>(uint64_t address)> kernel_address_name;
 };
