@@ -1,0 +1,1 @@
+"""What the end-to-end tests are written on. The fixtures are in conftest.py."""
