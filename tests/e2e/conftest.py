@@ -1,6 +1,7 @@
 """The fixtures of the end-to-end tests. docs/testing.md shows how they are used."""
 
 import contextlib
+import functools
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -8,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from guest.bench import GuestBench
+from guest.kernels import META_PACKAGES, find_kernel
+from guest.vm import Guest, boot
 from harness.bench import Bench
 from harness.daemon import Daemon
 from harness.puppet import Puppet
@@ -18,6 +22,13 @@ def pytest_sessionstart() -> None:
     if os.geteuid() != 0:
         raise pytest.UsageError("the end-to-end tests trace real programs; run them as root")
     os.environ.pop("TRACECTL_SOCKET", None)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
+    for item in items:
+        if "running_guest" in item.fixturenames:
+            item.add_marker("guest")
 
 
 @pytest.fixture
@@ -48,3 +59,25 @@ def ctl(daemon: Daemon) -> Tracectl:
 @pytest.fixture
 def puppet(host: Bench) -> Puppet:
     return host.start_puppet()
+
+
+@pytest.fixture(scope="session")
+def running_guest() -> Iterator[Callable[[str], Guest]]:
+    """Boots each series of kernel when a test first asks for it, and keeps it running."""
+    with contextlib.ExitStack() as stack:
+        yield functools.cache(lambda series: stack.enter_context(boot(find_kernel(series))))
+
+
+@pytest.fixture(params=META_PACKAGES)
+def guest(request: pytest.FixtureRequest,
+          running_guest: Callable[[str], Guest]) -> Iterator[GuestBench]:
+    """Like `host`, in each guest in turn."""
+    with contextlib.closing(GuestBench(running_guest(request.param))) as bench:
+        yield bench
+
+
+@pytest.fixture
+def guest_6_1(running_guest: Callable[[str], Guest]) -> Iterator[GuestBench]:
+    """Only the 6.1 guest, whose DWARF the tests fetch."""
+    with contextlib.closing(GuestBench(running_guest("6.1"))) as bench:
+        yield bench

@@ -1,0 +1,1 @@
+"""Boots Debian's kernels under QEMU, for the tests that would disturb a real machine."""
