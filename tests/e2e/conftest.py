@@ -24,11 +24,9 @@ def pytest_sessionstart() -> None:
     os.environ.pop("TRACECTL_SOCKET", None)
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
-    for item in items:
-        if "running_guest" in item.fixturenames:
-            item.add_marker("guest")
+def pytest_itemcollected(item: pytest.Function) -> None:
+    if "running_guest" in item.fixturenames:
+        item.add_marker("guest")
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""The messages between the host and the agent. Each is about one process, which the host numbers."""
+"""The messages between the host and the agent. The host numbers the processes they are about."""
 
 import io
 import struct

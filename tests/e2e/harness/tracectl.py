@@ -95,7 +95,9 @@ class Tracectl:
     def __init__(self, machine: Machine, socket: Path | None = None,
                  wrapper: Sequence[Word] = ()) -> None:
         self._machine = machine
-        self.argv: list[Word] = [*wrapper, TRACECTL, *(["--socket", socket] if socket else [])]
+        self.argv: list[Word] = [*wrapper, TRACECTL]
+        if socket:
+            self.argv += ["--socket", socket]
 
     def text(self, *words: Word, status: int | None = 0) -> Result:
         """Runs tracectl with just these words."""
