@@ -17,11 +17,12 @@ namespace tracerd::symbols {
 
 // What is known about the machine's state when a site fires.
 enum class Moment {
-  kBody,         // only what the debug data says
-  kEntry,        // a call has just arrived, so the calling convention holds
-  kLeaving,      // on a `ret`: the stack pointer is as at the entry, and the result is in place
-  kTailJump,     // on a jump to another function: the same, but there is no result yet
-  kAfterReturn,  // in a kretprobe or uretprobe: the return address has been popped
+  kBody,          // only what the debug data says
+  kEntry,         // a call has just arrived, so the calling convention holds
+  kInlinedEntry,  // the spec named a function, and an inlined copy of it begins here
+  kLeaving,       // on a `ret`: the stack pointer is as at the entry, and the result is in place
+  kTailJump,      // on a jump to another function: the same, but there is no result yet
+  kAfterReturn,   // in a kretprobe or uretprobe: the return address has been popped
 };
 
 struct DataSymbol {
@@ -33,6 +34,7 @@ struct DataSymbol {
 struct FileContext {
   bool kernel = false;
   bool go = false;                // built by the Go compiler, whose stacks move
+  Elf* elf = nullptr;             // the file that runs, with its code and relocations; may be null
   Dwarf* dwarf = nullptr;         // null without debug data
   Dwarf_CFI* eh_frame = nullptr;  // either may be null
   Dwarf_CFI* debug_frame = nullptr;
