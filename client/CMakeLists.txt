@@ -1,0 +1,20 @@
+# The library's users see include/ and abseil's status, and nothing of gRPC, protobuf or lib/.
+file(GLOB client_sources CONFIGURE_DEPENDS *.cc)
+add_library(tracerd_client STATIC ${client_sources})
+add_library(tracerd::client ALIAS tracerd_client)
+target_include_directories(tracerd_client PUBLIC include)
+target_compile_features(tracerd_client PUBLIC cxx_std_20)
+target_link_libraries(tracerd_client
+  PUBLIC absl::status absl::statusor
+  PRIVATE tracerd_options tracerd_event tracerd_grpc)
+
+tracerd_library(tracectl_output tracectl/output tracerd_client tracerd_base)
+
+file(GLOB tracectl_sources CONFIGURE_DEPENDS tracectl/*.cc tracectl/verbs/*.cc)
+add_executable(tracectl ${tracectl_sources})
+target_link_libraries(tracectl PRIVATE tracectl_output CLI11::CLI11)
+
+if(TRACERD_BUILD_TESTS)
+  add_executable(sum_field examples/sum_field.cc)
+  target_link_libraries(sum_field PRIVATE tracerd::client)
+endif()

@@ -1,0 +1,62 @@
+#include "client/batch_decoder.h"
+
+#include <algorithm>
+
+#include "client/from_wire.h"
+
+namespace tracerd::client::internal {
+namespace {
+
+// Numbers the leaves in the order of event::Flatten().
+std::vector<FieldLayout> LayOut(const std::vector<Field>& fields, size_t& next_column) {
+  std::vector<FieldLayout> layouts;
+  for (const Field& field : fields) {
+    FieldLayout& layout = layouts.emplace_back(FieldLayout{.type = &field.type});
+    if (field.type.kind == Kind::kStruct || field.type.kind == Kind::kList) {
+      layout.members = LayOut(field.type.members, next_column);
+    } else {
+      layout.column = next_column++;
+    }
+  }
+  return layouts;
+}
+
+}  // namespace
+
+absl::Status BatchDecoder::AddSchema(v1::Schema wire) {
+  RETURN_IF_ERROR(event::ValidateFields(wire.fields()));
+  auto data = std::make_shared<SchemaData>();
+  data->wire = std::move(wire);
+  data->leaves = event::Flatten(data->wire.fields());
+  data->schema = FromWire(data->wire);
+  size_t next_column = 0;
+  data->fields = LayOut(data->schema.fields, next_column);
+  // An id never changes its meaning, so the first schema of that id stays.
+  schemas_.try_emplace(data->schema.id, data);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Batch> BatchDecoder::Decode(v1::Batch wire) const {
+  auto data = std::make_shared<BatchData>();
+  data->wire = std::move(wire);
+  const auto find_leaves = [this](uint32_t id) {
+    const auto found = schemas_.find(id);
+    return found == schemas_.end() ? nullptr : &found->second->leaves;
+  };
+  ASSIGN_OR_RETURN(event::BatchView view, event::ReadBatch(data->wire, find_leaves));
+
+  const v1::Columns& columns = data->wire.columns();
+  data->events = std::move(view.events);
+  for (int i = 0; i < columns.tables_size(); ++i) {
+    const auto& schema = schemas_.at(columns.tables(i).schema_id());
+    data->tables.push_back({schema, std::move(view.tables[i])});
+    data->schemas.push_back(&schema->schema);
+  }
+  data->tasks = FromWire(columns.tasks());
+  auto& symbols = *data->wire.mutable_symbols();
+  std::sort(symbols.pointer_begin(), symbols.pointer_end(),
+            [](const v1::Symbol* a, const v1::Symbol* b) { return a->address() < b->address(); });
+  return Batch(std::move(data));
+}
+
+}  // namespace tracerd::client::internal

@@ -1,0 +1,53 @@
+// Turns a stream's schemas and batches into the library's Batch, and holds what a Batch points to.
+
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "lib/base/status.h"
+#include "lib/event/batch_reader.h"
+#include "tracerd/client/event.h"
+
+namespace tracerd::client::internal {
+
+// Where a field's or a member's values are.
+struct FieldLayout {
+  const Type* type = nullptr;
+  size_t column = 0;  // unless it has members
+  std::vector<FieldLayout> members;
+};
+
+// `leaves` points into `wire` and `fields` into `schema`, so it stays where it was made.
+struct SchemaData {
+  v1::Schema wire;
+  std::vector<event::Leaf> leaves;
+  Schema schema;
+  std::vector<FieldLayout> fields;
+};
+
+struct TableData {
+  std::shared_ptr<const SchemaData> schema;
+  std::vector<event::ColumnView> columns;
+};
+
+struct BatchData {
+  v1::Batch wire;  // holds the columns' bytes, and the symbols sorted by address
+  std::vector<event::EventHead> events;
+  std::vector<TableData> tables;
+  std::vector<const Schema*> schemas;  // of `tables`
+  std::vector<Task> tasks;
+};
+
+class BatchDecoder {
+ public:
+  absl::Status AddSchema(v1::Schema wire);
+  absl::StatusOr<Batch> Decode(v1::Batch wire) const;
+
+ private:
+  std::map<uint32_t, std::shared_ptr<const SchemaData>> schemas_;
+};
+
+}  // namespace tracerd::client::internal

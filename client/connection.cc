@@ -1,0 +1,213 @@
+#include "client/connection.h"
+
+#include <grpcpp/create_channel_posix.h>
+#include <grpcpp/support/channel_arguments.h>
+
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "client/to_wire.h"
+#include "lib/base/text.h"
+#include "tracerd/internal/error_details.pb.h"
+#include "tracerd/v1/tracer.grpc.pb.h"
+
+namespace tracerd::client::internal {
+namespace {
+
+using Stub = v1::Tracer::Stub;
+
+// Every error that tracerd itself returns has one.
+std::optional<std::string> ReasonIn(const grpc::Status& status) {
+  tracerd::internal::RpcStatus details;
+  if (!details.ParseFromString(status.error_details())) return std::nullopt;
+  for (const auto& detail : details.details()) {
+    tracerd::internal::ErrorInfo info;
+    if (detail.type_url().ends_with("/google.rpc.ErrorInfo") &&
+        info.ParseFromString(detail.value())) {
+      return info.reason();
+    }
+  }
+  return std::nullopt;
+}
+
+std::unique_ptr<Stub> MakeStub(UniqueFd socket) {
+  grpc::ChannelArguments arguments;
+  // The list of a large program's functions is far above the default of 4 MiB.
+  arguments.SetMaxReceiveMessageSize(-1);
+  return v1::Tracer::NewStub(
+      grpc::CreateCustomInsecureChannelFromFd("tracerd", socket.Release(), arguments));
+}
+
+}  // namespace
+
+class Connection::Channel {
+ public:
+  // The context of a call that Close() can cancel.
+  class Context {
+   public:
+    explicit Context(Channel& channel) : channel_(channel) {
+      const std::scoped_lock lock(channel_.mutex_);
+      channel_.calls_.insert(&context_);
+      if (channel_.closed_) context_.TryCancel();
+    }
+    ~Context() {
+      const std::scoped_lock lock(channel_.mutex_);
+      channel_.calls_.erase(&context_);
+    }
+    grpc::ClientContext* get() { return &context_; }
+
+   private:
+    Channel& channel_;
+    grpc::ClientContext context_;
+  };
+
+  Channel(UniqueFd socket, std::string peer, std::unique_ptr<PrivateDaemon> child)
+      : peer_(std::move(peer)), child_(std::move(child)), stub_(MakeStub(std::move(socket))) {}
+
+  Stub& stub() { return *stub_; }
+
+  template <typename Request, typename Response>
+  absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
+                                                             Response*),
+                                const Request& request,
+                                std::optional<std::chrono::milliseconds> timeout = {}) {
+    RETURN_IF_ERROR(CheckUtf8(request));
+    Context context(*this);
+    if (timeout) context.get()->set_deadline(std::chrono::system_clock::now() + *timeout);
+    Response response;
+    const grpc::Status status = (stub().*method)(context.get(), request, &response);
+    if (!status.ok()) return Explain(status);
+    return response;
+  }
+
+  void Close() {
+    const std::scoped_lock lock(mutex_);
+    closed_ = true;
+    for (grpc::ClientContext* call : calls_) call->TryCancel();
+  }
+
+  // The daemon's own error, or else what became of the connection.
+  absl::Status Explain(const grpc::Status& status) {
+    const auto code = static_cast<absl::StatusCode>(status.error_code());
+    if (const auto reason = ReasonIn(status)) return Error(code, *reason, status.error_message());
+    if (const std::scoped_lock lock(mutex_); closed_) {
+      return Error(absl::StatusCode::kCancelled, "CONNECTION_CLOSED", "the client was closed");
+    }
+    switch (code) {
+      case absl::StatusCode::kOk:
+      case absl::StatusCode::kCancelled:
+      case absl::StatusCode::kUnavailable:
+      case absl::StatusCode::kUnknown:
+        return ConnectionLost();
+      case absl::StatusCode::kDeadlineExceeded:
+        return Error(code, "NO_ANSWER",
+                     peer_ + " did not answer in time\n  it may be stopped or overloaded");
+      case absl::StatusCode::kUnimplemented:
+        return Error(code, "UNKNOWN_CALL",
+                     peer_ + " does not know this call\n  it may be older than this client");
+      default:
+        return Error(code, "RPC_FAILED",
+                     "a call to " + peer_ + " failed: " + Printable(status.error_message()));
+    }
+  }
+
+ private:
+  absl::Status ConnectionLost() const {
+    std::string message = child_ ? child_->LastWords() : "";
+    if (message.empty()) {
+      message = "lost the connection to " + peer_ + "\n  it has exited or was killed";
+    }
+    return Error(absl::StatusCode::kUnavailable, "CONNECTION_LOST", message);
+  }
+
+  const std::string peer_;
+  const std::unique_ptr<PrivateDaemon> child_;  // outlives the stub
+  const std::unique_ptr<Stub> stub_;
+
+  std::mutex mutex_;
+  std::set<grpc::ClientContext*> calls_;
+  bool closed_ = false;
+};
+
+class Connection::Reader : public ResponseReader {
+ public:
+  Reader(Channel& channel, const v1::SubscribeRequest& request)
+      : channel_(channel),
+        context_(channel),
+        reader_(channel.stub().Subscribe(context_.get(), request)) {}
+
+  ~Reader() override {
+    if (!end_.ok()) return;
+    context_.get()->TryCancel();
+    for (v1::SubscribeResponse unwanted; Read(unwanted).ok();) continue;
+  }
+
+  absl::Status Read(v1::SubscribeResponse& response) final {
+    if (end_.ok() && !reader_->Read(&response)) end_ = channel_.Explain(reader_->Finish());
+    return end_;
+  }
+
+ private:
+  Channel& channel_;
+  Channel::Context context_;
+  std::unique_ptr<grpc::ClientReader<v1::SubscribeResponse>> reader_;
+  absl::Status end_;  // an error once the call has ended
+};
+
+Connection::Connection(UniqueFd socket, std::string peer, std::unique_ptr<PrivateDaemon> child)
+    : channel_(std::make_unique<Channel>(std::move(socket), std::move(peer), std::move(child))) {}
+
+Connection::~Connection() = default;
+
+absl::StatusOr<v1::AddProbesResponse> Connection::Call(const v1::AddProbesRequest& request) {
+  return channel_->Call(&Stub::AddProbes, request);
+}
+
+absl::StatusOr<v1::ListProbesResponse> Connection::Call(const v1::ListProbesRequest& request) {
+  return channel_->Call(&Stub::ListProbes, request);
+}
+
+absl::StatusOr<v1::RemoveProbesResponse> Connection::Call(const v1::RemoveProbesRequest& request) {
+  return channel_->Call(&Stub::RemoveProbes, request);
+}
+
+absl::StatusOr<v1::ListEventsResponse> Connection::Call(const v1::ListEventsRequest& request) {
+  return channel_->Call(&Stub::ListEvents, request);
+}
+
+absl::StatusOr<v1::ListStreamsResponse> Connection::Call(const v1::ListStreamsRequest& request) {
+  return channel_->Call(&Stub::ListStreams, request);
+}
+
+absl::StatusOr<v1::CancelStreamResponse> Connection::Call(const v1::CancelStreamRequest& request) {
+  return channel_->Call(&Stub::CancelStream, request);
+}
+
+absl::StatusOr<v1::ListFunctionsResponse> Connection::Call(
+    const v1::ListFunctionsRequest& request) {
+  return channel_->Call(&Stub::ListFunctions, request);
+}
+
+absl::StatusOr<v1::ListLinesResponse> Connection::Call(const v1::ListLinesRequest& request) {
+  return channel_->Call(&Stub::ListLines, request);
+}
+
+absl::StatusOr<v1::ListVariablesResponse> Connection::Call(
+    const v1::ListVariablesRequest& request) {
+  return channel_->Call(&Stub::ListVariables, request);
+}
+
+absl::StatusOr<v1::GetStatusResponse> Connection::GetStatus(std::chrono::milliseconds timeout) {
+  return channel_->Call(&Stub::GetStatus, v1::GetStatusRequest(), timeout);
+}
+
+absl::StatusOr<std::unique_ptr<ResponseReader>> Connection::Subscribe(
+    const v1::SubscribeRequest& request) {
+  RETURN_IF_ERROR(CheckUtf8(request));
+  return std::make_unique<Reader>(*channel_, request);
+}
+
+void Connection::Close() { channel_->Close(); }
+
+}  // namespace tracerd::client::internal

@@ -1,0 +1,49 @@
+// What a daemon says about itself and its subscribers.
+
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "tracerd/client/subscription.h"
+#include "tracerd/client/time.h"
+
+namespace tracerd::client {
+
+// Something that the daemon tried on this kernel.
+struct Feature {
+  std::string name;  // a stable word, such as "kprobes"
+  bool available = false;
+  std::string detail;  // why not, or how it is used
+};
+
+struct DaemonStatus {
+  std::string version;
+  uint32_t pid = 0;
+  Time start_time;
+  std::string kernel_release;
+  std::string tracefs_group;
+  std::vector<Feature> features;
+  std::vector<uint32_t> online_cpus;
+  uint64_t ring_bytes = 0;  // for each CPU
+  uint32_t probe_count = 0;
+  uint32_t stream_count = 0;
+  std::vector<std::string> activities;  // long work in progress, as sentences for people
+};
+
+// An open stream, of any client.
+struct StreamInfo {
+  uint64_t id = 0;
+  std::string user;  // the login user, which sudo does not change
+  uint32_t client_pid = 0;
+  Time start_time;
+  std::vector<std::string> events;
+  Target target;
+  std::string filter;
+  bool filter_in_kernel = false;
+  Summary totals;  // so far
+  uint64_t queued_bytes = 0;
+};
+
+}  // namespace tracerd::client

@@ -1,0 +1,100 @@
+// Probes, and what can be probed.
+
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tracerd/client/schema.h"
+#include "tracerd/client/time.h"
+
+namespace tracerd::client {
+
+// Where to look for the place that a spec names. With nothing set, that is the running kernel.
+// The daemon opens the files, so paths are absolute.
+struct Scope {
+  std::string file;            // a program or library, or a short name such as "libc"
+  std::vector<uint32_t> pids;  // look in these processes' mount namespaces, programs and libraries
+  std::string program;         // one that is about to start, searched like `pids`
+  std::string vmlinux;         // the kernel's debug file; by default found by build id
+  std::string module;          // a kernel module's name or file
+  bool no_inlines = false;     // leave out the inlined copies of a function
+};
+
+enum class EventKind : uint8_t { kKprobe = 1, kKretprobe, kUprobe, kUretprobe, kTracepoint };
+
+enum class ProbeState : uint8_t {
+  kIdle = 1,  // nobody streams it, so it costs nothing
+  kArmed,
+  kStale,  // its file changed, and its spec does not resolve in the new one
+};
+
+// One instruction on which a probe sits.
+struct Site {
+  std::string location;      // such as "parse+0x1c"
+  uint64_t address = 0;      // at link time
+  uint64_t file_offset = 0;  // zero in the kernel
+  std::string source_file;   // empty if not known
+  uint32_t line = 0;
+  std::string source_text;  // empty if the source is not at hand
+  bool inlined = false;
+  std::string role;                                  // such as "entry", in a return probe
+  std::map<std::string, MissingReason> unavailable;  // fields that are missing at every hit
+};
+
+// A copy of the code on which no probe could be placed.
+struct UncoveredSite {
+  std::string location;
+  std::string reason;
+};
+
+struct Probe {
+  std::string name;
+  std::string spec;
+  EventKind kind{};
+  std::string file;  // empty for the kernel
+  std::string build_id;
+  std::vector<Field> fields;
+  std::vector<Site> sites;
+  std::vector<UncoveredSite> uncovered;
+  ProbeState state{};
+  std::string state_reason;
+  uint32_t stream_count = 0;
+  std::string creator;
+  Time create_time;
+  std::vector<std::string> notes;  // for its author, such as which file a search chose
+};
+
+struct AddOptions {
+  bool replace = false;  // replace different probes of the same names; their streams stay open
+  bool dry_run = false;  // resolve the specs and change nothing
+};
+
+enum class Change : uint8_t { kNone /* a dry run */, kAdded, kUnchanged, kReplaced };
+
+struct AddedProbe {
+  Probe probe;
+  Change change = Change::kNone;
+};
+
+struct RemoveOptions {
+  bool force = false;      // also remove probes that are being streamed
+  bool if_exists = false;  // accept a glob that matches nothing
+};
+
+// A probe or a tracepoint that can be streamed.
+struct EventInfo {
+  std::string name;
+  EventKind kind{};
+  std::vector<Field> fields;
+};
+
+// The stable lower-case words of tracectl's JSON, such as "uprobe", "armed" and "unchanged".
+std::string_view Name(EventKind kind);
+std::string_view Name(ProbeState state);
+std::string_view Name(Change change);
+
+}  // namespace tracerd::client

@@ -1,0 +1,55 @@
+// An open stream of events. Client::Subscribe() makes one.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "tracerd/client/event.h"
+#include "tracerd/client/probe.h"
+#include "tracerd/client/subscription.h"
+
+namespace tracerd::client {
+
+// A Summary is the last. Later versions may add alternatives.
+using Message = std::variant<Batch, Lost, Gap, Notice, Heartbeat, Summary>;
+
+// One thread at a time may read. Any thread may call the const methods.
+class Stream {
+ public:
+  Stream(Stream&&) noexcept;
+  Stream& operator=(Stream&&) noexcept;
+  // Abandons a stream that has not ended. The daemon then disarms its probes.
+  ~Stream();
+
+  // Names it in Client::ListStreams() and Client::CancelStream().
+  uint64_t id() const;
+  // The events that the subscription selected.
+  const std::vector<std::string>& events() const;
+  // The probes that were made for this stream alone.
+  const std::vector<Probe>& private_probes() const;
+
+  // Waits for the next message. After a Summary or an error, every call fails.
+  absl::StatusOr<Message> Next();
+
+  // Reads to the end. Of losses and gaps, only the Summary tells.
+  absl::StatusOr<Summary> ForEachEvent(const std::function<void(const Event&)>& visit);
+
+  // Asks the daemon to end the stream. The events up to now and the Summary still arrive.
+  absl::Status Stop() const;
+
+ private:
+  friend class Client;
+  class Impl;
+  explicit Stream(std::unique_ptr<Impl> impl);
+
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace tracerd::client

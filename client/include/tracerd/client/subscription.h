@@ -1,0 +1,109 @@
+// What to ask of a stream, and the messages that it holds besides events.
+
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tracerd/client/probe.h"
+#include "tracerd/client/time.h"
+
+namespace tracerd::client {
+
+// Whose events to stream. With nothing set, that is the whole machine.
+//
+// Values of one selector add up, as do `pids` with `tids` and `cgroups` with `units`. `users` and
+// `cpus` narrow the others. Processes and cgroups cannot be combined.
+struct Target {
+  std::vector<uint32_t> pids;  // with all their threads and descendants
+  std::vector<uint32_t> tids;
+  bool no_children = false;        // leave out the descendants of `pids`
+  bool start_at_exec = false;      // begin at the next exec of `pids`, which the caller holds
+  std::vector<std::string> users;  // by name or number
+  std::vector<uint32_t> cpus;
+  std::vector<std::string> cgroups;
+  std::vector<std::string> units;  // of systemd
+};
+
+// A member of Task that is filled only when asked for.
+enum class Detail : uint8_t { kPpid = 1, kUid, kExe, kCmdline, kAncestors };
+
+struct Subscription {
+  // Probes, tracepoints, or globs over them. Only a glob with ':' matches tracepoints.
+  std::vector<std::string> events;
+  // Events if they name one, and otherwise specs of probes that are private to the stream.
+  std::vector<std::string> events_or_specs;
+  Scope scope;  // of those specs
+  Target target;
+  std::string filter;  // such as: size > 4096 && comm ~ "nginx*"
+  std::vector<Detail> details;
+  uint64_t count = 0;                                // end after so many events; 0 for no limit
+  std::optional<std::chrono::nanoseconds> duration;  // end so long after the stream is ready
+  uint64_t queue_bytes = 0;  // that may wait in the daemon; 0 for its default
+};
+
+enum class LossStage : uint8_t {
+  kRing = 1,  // the kernel found a CPU's ring full
+  kQueue,     // this subscriber read too slowly
+  kDecode,    // the record did not match its format
+};
+
+// Hits that this subscriber will not get.
+struct Lost {
+  Time time;
+  uint64_t count = 0;
+  LossStage stage{};
+};
+
+// Time during which a probe saw nothing because it was not armed. Sent when it opens and closes.
+struct Gap {
+  std::string probe;
+  Time from;
+  std::optional<Time> to;  // unset while it is open
+  std::string reason;      // a stable word, such as "file_changed"
+};
+
+struct Notice {
+  Time time;
+  std::string code;   // a stable word, such as "resolved_again"
+  std::string probe;  // may be empty
+  std::string message;
+};
+
+// Sent after a second without any other message: the stream is quiet, not stuck.
+struct Heartbeat {
+  Time time;
+};
+
+enum class EndReason : uint8_t {
+  kNone,
+  kCount,
+  kDuration,
+  kTargetExited,
+  kCancelled,
+  kProbesRemoved,
+  kShutdown,
+};
+
+// A subscriber's account. Hits = delivered + filtered + lost.
+struct Summary {
+  uint64_t delivered = 0;
+  uint64_t filtered = 0;
+  uint64_t undecided = 0;  // the part of `filtered` that was dropped because a field was missing
+  uint64_t lost = 0;
+  bool complete = false;  // no loss, no gap and no miss
+  EndReason end_reason = EndReason::kNone;
+  uint64_t missed = 0;  // hits by any process that the kernel could not handle; beside the sum
+  uint64_t late = 0;    // events delivered after a later one
+};
+
+// The stable lower-case words of tracectl's JSON, such as "ppid", "ring" and "target_exited".
+std::string_view Name(Detail detail);
+std::string_view Name(LossStage stage);
+std::string_view Name(EndReason reason);
+
+}  // namespace tracerd::client

@@ -1,0 +1,37 @@
+// tracectl: the command line of tracerd.
+
+#include <fcntl.h>
+
+#include "client/tracectl/command_line.h"
+#include "client/tracectl/output/output.h"
+#include "client/tracectl/report.h"
+#include "client/tracectl/verbs/verbs.h"
+
+namespace tracerd::tracectl {
+namespace {
+
+// If one of them were closed, a socket would take its number and receive our output.
+void OpenStandardDescriptors() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
+  }
+}
+
+absl::StatusOr<int> Run(std::vector<std::string> arguments) {
+  const Verb verbs[] = {TraceVerb(),  AddProbeVerb(),    ListProbesVerb(),   RemoveProbeVerb(),
+                        StreamVerb(), EventsVerb(),      FunctionsVerb(),    LinesVerb(),
+                        VarsVerb(),   ListStreamsVerb(), CancelStreamVerb(), StatusVerb()};
+  ASSIGN_OR_RETURN(const CommandLine line, ParseCommandLine(std::move(arguments), verbs));
+  return line.verb != nullptr ? line.verb->run(line.invocation) : Print(line.text);
+}
+
+}  // namespace
+}  // namespace tracerd::tracectl
+
+int main(int argc, char** argv) {
+  namespace ctl = tracerd::tracectl;
+  ctl::OpenStandardDescriptors();
+  const absl::StatusOr<int> status = ctl::Run({argv + std::min(argc, 1), argv + argc});
+  if (!status.ok()) ctl::Say(tracerd::MessageOf(status.status()));
+  return status.value_or(ctl::kExitFailure);
+}

@@ -1,0 +1,86 @@
+#include "client/tracectl/output/stream_records.h"
+
+#include <fmt/format.h>
+
+#include "client/tracectl/output/table.h"
+#include "lib/base/text.h"
+
+namespace tracerd::tracectl {
+namespace {
+
+std::string_view Cause(client::LossStage stage) {
+  switch (stage) {
+    case client::LossStage::kRing:
+      return "a CPU's ring was full; narrow the target, or raise tracerd's --ring-size";
+    case client::LossStage::kQueue:
+      return "the output was read too slowly; add a --filter, or raise --queue-size";
+    case client::LossStage::kDecode:
+      return "their records could not be decoded";
+  }
+  return "the cause is of a kind that this tracectl does not know";
+}
+
+}  // namespace
+
+JsonObject Record(const client::Lost& lost) {
+  return JsonObject("lost")
+      .Add("time", lost.time)
+      .Add("count", lost.count)
+      .Add("stage", Name(lost.stage));
+}
+
+JsonObject Record(const client::Gap& gap) {
+  JsonObject record("gap");
+  record.Add("probe", gap.probe).Add("from", gap.from);
+  if (gap.to) record.Add("to", *gap.to);
+  return record.Add("reason", gap.reason);
+}
+
+JsonObject Record(const client::Notice& notice) {
+  return JsonObject("notice")
+      .Add("time", notice.time)
+      .Add("code", notice.code)
+      .AddIfSet("probe", notice.probe)
+      .Add("message", notice.message);
+}
+
+JsonObject Record(const client::Summary& summary) {
+  return JsonObject("summary")
+      .Add("delivered", summary.delivered)
+      .Add("filtered", summary.filtered)
+      .Add("undecided", summary.undecided)
+      .Add("lost", summary.lost)
+      .Add("complete", summary.complete)
+      .Add("end_reason", Name(summary.end_reason))
+      .AddIfSet("missed", summary.missed)
+      .AddIfSet("late", summary.late);
+}
+
+std::string Sentence(const client::Lost& lost) {
+  return fmt::format("lost {}: {}", Count(lost.count, "event"), Cause(lost.stage));
+}
+
+std::string Sentence(const client::Gap& gap) {
+  if (!gap.to) {
+    return fmt::format("gap: {} is not armed since {} ({})", Quoted(gap.probe),
+                       FormatTime(gap.from), gap.reason);
+  }
+  return fmt::format("gap: {} was not armed for {:.3f} s ({})", Quoted(gap.probe),
+                     std::chrono::duration<double>(*gap.to - gap.from).count(), gap.reason);
+}
+
+std::string Sentence(const client::Notice& notice) {
+  return notice.probe.empty() ? notice.message : notice.probe + ": " + notice.message;
+}
+
+std::string Sentence(const client::Summary& summary) {
+  std::string text = Count(summary.delivered, "event") + " delivered";
+  if (summary.filtered != 0) text += fmt::format(", {} filtered", summary.filtered);
+  if (summary.undecided != 0) text += fmt::format(" ({} undecided)", summary.undecided);
+  text += fmt::format(", {} lost", summary.lost);
+  if (summary.missed != 0) text += fmt::format(", {} missed by the kernel", summary.missed);
+  if (summary.late != 0) text += fmt::format(", {} out of order", summary.late);
+  return summary.complete ? text : text + "; the trace is incomplete";
+}
+
+}  // namespace tracerd::tracectl

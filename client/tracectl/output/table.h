@@ -1,0 +1,24 @@
+// Aligned columns of text.
+
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tracerd/client/time.h"
+
+namespace tracerd::tracectl {
+
+using Row = std::vector<std::string>;
+
+// One line for each row, with two spaces between columns. Every cell is made printable.
+std::string FormatTable(const std::vector<Row>& rows, std::string_view indent = "");
+
+// "1 site" or "3 sites".
+std::string Count(uint64_t count, std::string_view noun);
+
+// "2026-01-02T03:04:05Z".
+std::string FormatSecond(client::Time time);
+
+}  // namespace tracerd::tracectl

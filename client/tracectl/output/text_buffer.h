@@ -1,0 +1,76 @@
+// A growing buffer for output. Appending is inline and, once the buffer has grown, never allocates.
+
+#pragma once
+
+#include <algorithm>
+#include <charconv>
+#include <cstdint>
+#include <cstring>
+#include <string>
+#include <string_view>
+
+namespace tracerd::tracectl {
+
+class TextBuffer {
+ public:
+  std::string_view view() const { return {storage_.data(), size_}; }
+  size_t size() const { return size_; }
+  bool empty() const { return size_ == 0; }
+  void Clear() { size_ = 0; }
+
+  void Append(char c) {
+    *Room(1) = c;
+    ++size_;
+  }
+
+  void Append(std::string_view text) {
+    std::copy(text.begin(), text.end(), Room(text.size()));
+    size_ += text.size();
+  }
+
+  // An integer, or the shortest text that reads back as the same float.
+  template <typename T>
+  void AppendNumber(T number) {
+    char* start = Room(kLongestNumber);
+    size_ += std::to_chars(start, start + kLongestNumber, number).ptr - start;
+  }
+
+  // With "0x".
+  void AppendHex(uint64_t number) {
+    Append("0x");
+    char* start = Room(kLongestNumber);
+    size_ += std::to_chars(start, start + kLongestNumber, number, 16).ptr - start;
+  }
+
+  // The last `Width` decimal digits of `number`, with leading zeros.
+  template <size_t Width>
+  void AppendDigits(uint32_t number) {
+    char* start = Room(Width);
+    for (size_t i = Width; i-- > 0; number /= 10) start[i] = static_cast<char>('0' + number % 10);
+    size_ += Width;
+  }
+
+  // Two hexadecimal digits for each byte.
+  void AppendHexBytes(std::string_view bytes) {
+    constexpr std::string_view kDigits = "0123456789abcdef";
+    for (const unsigned char byte : bytes) {
+      Append(kDigits[byte >> 4]);
+      Append(kDigits[byte & 15]);
+    }
+  }
+
+ private:
+  static constexpr size_t kLongestNumber = 32;
+
+  char* Room(size_t bytes) {
+    if (storage_.size() - size_ < bytes) [[unlikely]] {
+      storage_.resize(2 * (size_ + bytes));
+    }
+    return storage_.data() + size_;
+  }
+
+  std::string storage_;
+  size_t size_ = 0;
+};
+
+}  // namespace tracerd::tracectl

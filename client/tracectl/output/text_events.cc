@@ -1,0 +1,230 @@
+// Events in the manner of `perf script`:
+//
+//              tst   20159 [001] 629384.650566: in: n=1 path="/etc/hosts"
+
+#include <fmt/format.h>
+
+#include "client/tracectl/output/escape.h"
+#include "client/tracectl/output/event_formatter.h"
+#include "client/tracectl/output/field_format.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+namespace tracerd::tracectl {
+namespace {
+
+using client::Display;
+using client::Kind;
+using client::MissingReason;
+using client::Value;
+
+constexpr std::string_view kCut = "...";
+
+void AppendMissing(MissingReason reason, TextBuffer& out) {
+  out.Append("<missing:");
+  out.Append(Name(reason));
+  out.Append('>');
+}
+
+void AppendFlags(const FieldFormat& format, uint64_t bits, TextBuffer& out) {
+  const size_t start = out.size();
+  uint64_t rest = bits;
+  for (const auto& [flag, name] : format.names) {
+    if (flag == 0 ? bits != 0 : (rest & flag) != flag) continue;
+    if (out.size() != start) out.Append('|');
+    out.Append(name);
+    rest &= ~flag;
+    if (rest == 0) return;
+  }
+  if (out.size() != start) out.Append('|');
+  out.AppendHex(rest);
+}
+
+void AppendDuration(uint64_t ns, TextBuffer& out) {
+  if (ns < 1000) {
+    out.AppendNumber(ns);
+    return out.Append("ns");
+  }
+  const bool seconds = ns >= kNsPerSecond, milliseconds = ns >= kNsPerMs;
+  const uint64_t thousandths = seconds ? ns / kNsPerMs : milliseconds ? ns / 1000 : ns;
+  out.AppendNumber(thousandths / 1000);
+  out.Append('.');
+  out.AppendDigits<3>(thousandths % 1000);
+  out.Append(seconds ? "s" : milliseconds ? "ms" : "us");
+}
+
+void AppendInteger(const client::Batch& batch, const FieldFormat& format, const Value& value,
+                   TextBuffer& out) {
+  const Kind kind = value.type().kind;
+  const uint64_t bits = value.bits() & format.mask;
+  switch (kind == Kind::kEnum ? Display::kSymbolic : value.type().display) {
+    case Display::kSymbolic:
+      if (const std::string* name = format.NameOf(bits)) return out.Append(*name);
+      break;
+    case Display::kFlags:
+      return AppendFlags(format, bits, out);
+    case Display::kKernelSymbol:
+      if (const auto name = batch.Symbol(bits)) return out.Append(*name);
+      return out.AppendHex(bits);
+    case Display::kHex:
+      return out.AppendHex(bits);
+    case Display::kDuration:
+      if (const auto ns = value.AsUint()) return AppendDuration(*ns, out);
+      break;
+    case Display::kCharacter:
+      if (bits > ' ' && bits <= '~' && bits != '\'' && bits != '\\') {
+        const char quoted[] = {'\'', static_cast<char>(bits), '\''};
+        return out.Append({quoted, sizeof quoted});
+      }
+      break;
+    case Display::kDefault:
+      break;
+  }
+  if (kind == Kind::kPointer) return out.AppendHex(bits);
+  AppendDecimal(value, out);
+}
+
+void AppendValue(const client::Batch& batch, const FieldFormat& format, const Value& value,
+                 TextBuffer& out) {
+  if (const MissingReason reason = MissingAsAWhole(value); reason != MissingReason::kNone) {
+    return AppendMissing(reason, out);
+  }
+  switch (const Kind kind = value.type().kind) {
+    case Kind::kBool:
+      return out.Append(value.bits() != 0 ? "true" : "false");
+    case Kind::kFloat:
+      return AppendFloat(value, "", out);
+    case Kind::kString:
+      AppendQuoted(value.bytes(), out);
+      break;
+    case Kind::kBytes:
+      out.Append('<');
+      out.AppendHexBytes(value.bytes());
+      out.Append('>');
+      break;
+    case Kind::kArray:
+    case Kind::kStruct:
+    case Kind::kList:
+      out.Append(kind == Kind::kStruct ? '{' : '[');
+      for (size_t i = 0, size = value.size(); i < size; ++i) {
+        const FieldFormat& member = format.members[kind == Kind::kArray ? 0 : i];
+        if (i != 0) out.Append(',');
+        out.Append(member.key);
+        AppendValue(batch, member, value[i], out);
+      }
+      out.Append(kind == Kind::kStruct ? '}' : ']');
+      break;
+    default:
+      return AppendInteger(batch, format, value, out);
+  }
+  if (value.truncated()) out.Append(kCut);
+}
+
+// What was asked for with --with, in parentheses, which keeps it apart from fields of those names.
+void AppendDetails(const client::Task& task, TextBuffer& out) {
+  const size_t start = out.size();
+  const auto open = [&](std::string_view name) {
+    out.Append(out.size() == start ? " (" : " ");
+    out.Append(name);
+    out.Append('=');
+  };
+  const auto list = [&](std::string_view name, const auto& items, auto append) {
+    if (items.empty()) return;
+    open(name);
+    for (const auto& item : items) {
+      out.Append(&item == items.data() ? '[' : ',');
+      append(item);
+    }
+    out.Append(']');
+    if (std::ranges::count(task.truncated, name) != 0) out.Append(kCut);
+  };
+  for (const auto& [name, number] : {std::pair("ppid", task.ppid), std::pair("uid", task.uid)}) {
+    if (!number) continue;
+    open(name);
+    out.AppendNumber(*number);
+  }
+  if (task.exe) {
+    open("exe");
+    AppendQuoted(*task.exe, out);
+  }
+  list("cmdline", task.cmdline, [&](const std::string& word) { AppendQuoted(word, out); });
+  list("ancestors", task.ancestors, [&](const client::Ancestor& ancestor) {
+    out.AppendNumber(ancestor.pid);
+    out.Append(':');
+    AppendQuoted(ancestor.comm, out);
+  });
+  for (const auto& [name, reason] : task.missing) {
+    if (name == "comm") continue;
+    open(Printable(name));
+    AppendMissing(reason, out);
+  }
+  if (out.size() != start) out.Append(')');
+}
+
+std::string TaskHead(const client::Task& task) {
+  const std::string comm = task.missing.contains("comm") ? "<unknown>" : Printable(task.comm);
+  const std::string ids =
+      task.pid == task.tid ? std::to_string(task.pid) : fmt::format("{}/{}", task.pid, task.tid);
+  return fmt::format("{:>16} {:>7} [", comm, ids);
+}
+
+class TextFormatter : public EventFormatter {
+ public:
+  void Append(const client::Batch& batch, TextBuffer& out) override {
+    const auto schemas = schemas_.Of(batch);
+    PrepareTasks(batch);
+    for (const client::Event& event : batch) {
+      const SchemaFormat& schema = *schemas[event.schema_index()];
+      const TaskText& task = tasks_[event.task_index()];
+      out.Append(task.head);
+      AppendCpuAndTime(event, out);
+      out.Append(schema.head);
+      for (size_t i = 0; i < schema.fields.size(); ++i) {
+        out.Append(' ');
+        out.Append(schema.fields[i].key);
+        AppendValue(batch, schema.fields[i], event.field(i), out);
+      }
+      out.Append(task.tail);
+    }
+  }
+
+ private:
+  struct TaskText {
+    std::string head;
+    std::string tail;
+  };
+
+  void PrepareTasks(const client::Batch& batch) {
+    tasks_.clear();
+    for (const client::Task& task : batch.tasks()) {
+      TextBuffer tail;
+      AppendDetails(task, tail);
+      tail.Append('\n');
+      tasks_.push_back({TaskHead(task), std::string(tail.view())});
+    }
+  }
+
+  void AppendCpuAndTime(const client::Event& event, TextBuffer& out) {
+    if (event.cpu() >= 1000) out.AppendNumber(event.cpu() / 1000);
+    out.AppendDigits<3>(event.cpu());
+    if (const uint64_t second = event.mono_ns() / kNsPerSecond; second != second_) {
+      second_ = second;
+      second_text_ = fmt::format("] {:>5}.", second);
+    }
+    out.Append(second_text_);
+    out.AppendDigits<6>(event.mono_ns() % kNsPerSecond / 1000);
+  }
+
+  SchemaFormats schemas_{
+      {.key = [](std::string_view name) { return Printable(name) + "="; }, .word = Printable},
+      [](const client::Schema& schema) { return ": " + Printable(schema.probe) + ":"; }};
+  std::vector<TaskText> tasks_;
+  uint64_t second_ = UINT64_MAX;
+  std::string second_text_;
+};
+
+}  // namespace
+
+std::unique_ptr<EventFormatter> MakeTextFormatter() { return std::make_unique<TextFormatter>(); }
+
+}  // namespace tracerd::tracectl

@@ -1,0 +1,42 @@
+// The course of every verb but the two that stream: connect, make one call, print its result.
+
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/tracectl/connect.h"
+#include "client/tracectl/output/output.h"
+#include "client/tracectl/progress.h"
+#include "client/tracectl/verb.h"
+
+namespace tracerd::tracectl {
+
+// Prints a verb's whole output, and gives the exit status.
+absl::StatusOr<int> Print(const std::string& text);
+
+// The text of an empty list, which is empty. Says "`what` match `globs`" on standard error.
+std::string Nothing(const std::string& what, const std::vector<std::string>& globs = {},
+                    const std::string& hint = "");
+
+// `call` takes a Client and gives a StatusOr. `as_text` and `as_json` turn its value into lines.
+template <typename Call, typename AsText, typename AsJson>
+absl::StatusOr<int> Report(const Invocation& invocation, Needs needs, Call call, AsText as_text,
+                           AsJson as_json) {
+  ASSIGN_OR_RETURN(const client::Client client, Connect(invocation, needs));
+  ASSIGN_OR_RETURN(const auto result, [&] {
+    const Progress progress(client);
+    return call(client);
+  }());
+  return Print(invocation.json ? as_json(result) : as_text(result));
+}
+
+// The lines of `record(item)` for each of `items`.
+template <typename Items, typename Record>
+std::string Records(const Items& items, Record record) {
+  std::string lines;
+  for (const auto& item : items) lines += record(item).Line();
+  return lines;
+}
+
+}  // namespace tracerd::tracectl

@@ -1,0 +1,41 @@
+// The state that the thread which reads a stream shares with the Watcher, which may end it.
+
+#pragma once
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+#include <thread>
+
+#include "tracerd/client/client.h"
+
+namespace tracerd::tracectl {
+
+// Safe to use from any thread. A request may come before the client or the stream exists.
+class StreamControl {
+ public:
+  // For the reading thread.
+  void SetClient(const client::Client& client);
+  void SetStream(uint64_t id);
+  // Closes the connection and lets go of it. Later requests are only remembered.
+  void Finish();
+
+  // Ends the stream in good order, so that its last events and its summary arrive. Before there is
+  // a stream, it gives up the call that waits for one.
+  void Stop();
+  // Ends it at once.
+  void Abandon();
+
+  bool stopped() const;
+  bool abandoned() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::optional<client::Client> client_;
+  std::optional<uint64_t> stream_id_;
+  bool stopped_ = false;
+  bool abandoned_ = false;
+  std::jthread canceller_;  // its call waits for as long as the daemon is stopped
+};
+
+}  // namespace tracerd::tracectl

@@ -1,0 +1,67 @@
+// A verb of tracectl as data: its options, its help, and the function that carries it out.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "lib/base/status.h"
+
+namespace tracerd::tracectl {
+
+inline constexpr int kExitTimedOut = 124;
+inline constexpr int kExitFailure = 125;
+
+struct Option {
+  std::string names;       // such as "-p,--pid"
+  std::string value_name;  // empty for a flag
+  std::string help;
+  std::function<absl::Status(const std::string& value)> set;
+  bool repeats = false;
+};
+
+inline Option Flag(std::string names, std::string help, bool& flag) {
+  return {std::move(names), "", std::move(help), [&flag](const std::string&) {
+            flag = true;
+            return absl::OkStatus();
+          }};
+}
+
+// What every verb is given.
+struct Invocation {
+  std::optional<std::string> socket;  // from --socket or the environment
+  bool json = false;
+  std::vector<std::string> words;    // the arguments that are not options
+  std::vector<std::string> command;  // what follows "--"
+};
+
+struct Words {
+  static constexpr size_t kAny = SIZE_MAX;
+
+  std::string usage;  // such as "SPEC..."
+  size_t least = 0;
+  size_t most = 0;
+};
+
+struct Verb {
+  std::string name;
+  std::string summary;
+  Words words;
+  bool takes_command = false;
+  // They store into state that `run` owns.
+  std::vector<Option> options;
+  std::string notes;  // the end of its help, with examples
+  // Gives the exit status.
+  std::function<absl::StatusOr<int>(const Invocation&)> run;
+};
+
+inline std::vector<Option> operator+(std::vector<Option> first, const std::vector<Option>& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+}  // namespace tracerd::tracectl

@@ -1,0 +1,60 @@
+// tracectl events
+
+#include "client/tracectl/output/probe_report.h"
+#include "client/tracectl/output/table.h"
+#include "client/tracectl/report.h"
+#include "client/tracectl/verbs/verbs.h"
+#include "lib/base/text.h"
+
+namespace tracerd::tracectl {
+namespace {
+
+constexpr char kNotes[] = R"help(
+Only a GLOB with ':' matches tracepoints. With none, every probe and tracepoint is listed.
+
+Examples:
+  tracectl events 'sched:*'
+  tracectl events '*:*open*' -o json
+)help";
+
+using Events = std::vector<client::EventInfo>;
+
+std::string AsText(const Events& events) {
+  const auto declare = [](const client::Field& field) {
+    return field.name + ": " + TypeName(field.type);
+  };
+  return FormatTable(Map(events, [&](const client::EventInfo& event) {
+    return Row{event.name, std::string(Name(event.kind)), Join(Map(event.fields, declare), ", ")};
+  }));
+}
+
+JsonObject EventRecord(const client::EventInfo& event) {
+  return JsonObject("event_info")
+      .Add("name", event.name)
+      .Add("kind", Name(event.kind))
+      .Add("fields", Map(event.fields, FieldJson));
+}
+
+absl::StatusOr<int> Run(const Invocation& invocation) {
+  return Report(
+      invocation, Needs::kAnyDaemon,
+      [&](const client::Client& client) { return client.ListEvents(invocation.words); },
+      [&](const Events& events) {
+        if (!events.empty()) return AsText(events);
+        return Nothing("no events", invocation.words,
+                       "only a glob with ':' matches tracepoints, such as '*:*open*'");
+      },
+      [](const Events& events) { return Records(events, EventRecord); });
+}
+
+}  // namespace
+
+Verb EventsVerb() {
+  return {.name = "events",
+          .summary = "List the probes and tracepoints that can be streamed, with their fields",
+          .words = {"[GLOB...]", 0, Words::kAny},
+          .notes = kNotes,
+          .run = Run};
+}
+
+}  // namespace tracerd::tracectl
