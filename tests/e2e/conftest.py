@@ -12,9 +12,10 @@ import pytest
 from guest.bench import GuestBench
 from guest.kernels import META_PACKAGES, find_kernel
 from guest.vm import Guest, boot
+from harness.api import Api
 from harness.bench import Bench
 from harness.daemon import Daemon
-from harness.puppet import Puppet
+from harness.puppet import HIT, Puppet
 from harness.tracectl import Tracectl
 
 
@@ -55,8 +56,21 @@ def ctl(daemon: Daemon) -> Tracectl:
 
 
 @pytest.fixture
+def api(daemon: Daemon) -> Iterator[Api]:
+    with contextlib.closing(Api(daemon.socket)) as client:
+        yield client
+
+
+@pytest.fixture
 def puppet(host: Bench) -> Puppet:
     return host.start_puppet()
+
+
+@pytest.fixture
+def probed(ctl: Tracectl, puppet: Puppet) -> Puppet:
+    """The puppet, once the daemon has the probe HIT in it."""
+    ctl.text("add-probe", "-x", puppet.path, HIT)
+    return puppet
 
 
 @pytest.fixture(scope="session")

@@ -7,7 +7,7 @@ from harness.child import Child
 from harness.compiler import compile_cached
 from harness.daemon import Daemon
 from harness.machine import Launcher, Machine, Word
-from harness.puppet import Puppet
+from harness.puppet import HIT, Puppet
 
 
 class Bench(Machine):
@@ -36,6 +36,12 @@ class Bench(Machine):
     def start_puppet(self, wrapper: Sequence[Word] = ()) -> Puppet:
         """All of a test's puppets run one file, which nothing else runs."""
         return Puppet(self, self.puppet_path, wrapper)
+
+    def probed_daemon(self, *options: Word, name: str = "daemon") -> Daemon:
+        """A daemon that has the probe HIT in the puppets' file."""
+        daemon = self.start_daemon(*options, name=name)
+        daemon.ctl.text("add-probe", "-x", self.puppet_path, HIT)
+        return daemon
 
     def close(self) -> None:
         """Stops the daemons, which must still be well and must leave nothing in the kernel."""

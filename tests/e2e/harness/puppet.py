@@ -6,6 +6,9 @@ from typing import NamedTuple
 
 from harness.machine import Machine, Word
 
+# A probe named `hit`. `square` is missing when n is a multiple of 5.
+HIT = "hit=hit n parity:string square=item->square"
+
 
 class Task(NamedTuple):
     pid: int

@@ -56,6 +56,12 @@ class Output(Result):
         assert summary["lost"] == sum(lost["count"] for lost in self.of_type("lost")), self
         return summary
 
+    @property
+    def account(self) -> tuple[int, int, int]:
+        """Delivered, filtered and lost."""
+        summary = self.summary
+        return summary["delivered"], summary["filtered"], summary["lost"]
+
 
 class Stream:
     """A `stream` or `trace` that is running and has said `ready`."""
@@ -70,6 +76,12 @@ class Stream:
             record = parse_record(self.process.read_line())
             if record["type"] == kind and wanted.items() <= record.items():
                 return record
+
+    def count_hits(self, total: int) -> None:
+        """Reads until `total` more hits have been delivered or reported lost."""
+        while total > 0:
+            record = parse_record(self.process.read_line())
+            total -= record["count"] if record["type"] == "lost" else record["type"] == "event"
 
     def take(self, count: int) -> list[Record]:
         return [self.next() for _ in range(count)]

@@ -125,9 +125,14 @@ static void block(int count) {
   struct reader* readers = calloc(count, sizeof *readers);
   int ends[2];
   check(pipe(ends) == 0, "pipe");
+  pthread_attr_t small;
+  pthread_attr_init(&small);
+  pthread_attr_setstacksize(&small, 1 << 16);
   for (int i = 0; i < count; ++i) {
     readers[i].fd = ends[0];
-    check(pthread_create(&readers[i].thread, NULL, read_one_byte, &readers[i]) == 0, "thread");
+    check(pthread_create(&readers[i].thread, &small, read_one_byte, &readers[i]) == 0, "thread");
+  }
+  for (int i = 0; i < count; ++i) {
     while (!waits_in_readv(readers[i].tid)) sched_yield();
   }
   for (int i = 0; i < count; ++i) check(write(ends[1], "", 1) == 1, "write");
