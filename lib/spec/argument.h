@@ -57,6 +57,11 @@ struct Expression {
   bool operator==(const Expression&) const = default;
 };
 
+// Whether it stands for many fields.
+inline bool IsWildcard(const Expression& value) {
+  return value.kind == Expression::Kind::kParameters || value.kind == Expression::Kind::kVariables;
+}
+
 // The `:TYPE` of an argument.
 struct Conversion {
   enum class Kind {
@@ -77,7 +82,7 @@ struct Conversion {
   uint32_t bits = 0;  // zero keeps the value's own width
   uint32_t bit_width = 0;
   uint32_t bit_offset = 0;
-  uint32_t count = 0;                // of `TYPE[count]`, or zero
+  uint32_t count = 0;                // of `TYPE[count]`; after a length, the bytes to capture
   std::optional<Expression> length;  // of `string(length)` or `bytes(length)`
 
   bool operator==(const Conversion&) const = default;
