@@ -2,4 +2,10 @@ tracerd_library(tracerd_base base absl::status absl::statusor absl::strings fmt:
 
 tracerd_library(tracerd_event event tracerd_base tracerd_proto absl::flat_hash_map)
 
-tracerd_library(tracerd_tracefs tracefs tracerd_event tracerd_worker_proto PkgConfig::traceevent)
+tracerd_library(tracerd_arch arch tracerd_base)
+
+tracerd_library(tracerd_spec spec tracerd_arch)
+
+tracerd_library(tracerd_plan plan tracerd_arch tracerd_event tracerd_worker_proto)
+
+tracerd_library(tracerd_tracefs tracefs tracerd_plan PkgConfig::traceevent)
