@@ -9,3 +9,5 @@ tracerd_library(tracerd_spec spec tracerd_arch)
 tracerd_library(tracerd_plan plan tracerd_arch tracerd_event tracerd_worker_proto)
 
 tracerd_library(tracerd_tracefs tracefs tracerd_plan PkgConfig::traceevent)
+
+tracerd_library(tracerd_perf perf tracerd_base)

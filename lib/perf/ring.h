@@ -1,0 +1,33 @@
+// The reader's end of a perf ring buffer.
+
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include <cstdint>
+#include <span>
+
+namespace tracerd::perf {
+
+// Reads a ring that someone else has mapped. One thread at a time.
+class RingCursor {
+ public:
+  // The size of `data` is a power of two.
+  RingCursor(perf_event_mmap_page* header, std::span<const char> data)
+      : header_(header), data_(data) {}
+
+  // The bytes that are ready. They are always whole records.
+  size_t Available() const;
+
+  // Moves `out.size()` bytes, as given by Available(), out of the ring. Returns the least free
+  // space that the kernel can have found since the previous call.
+  size_t Consume(std::span<char> out);
+
+ private:
+  uint64_t Head() const;
+
+  perf_event_mmap_page* header_;
+  std::span<const char> data_;
+};
+
+}  // namespace tracerd::perf
