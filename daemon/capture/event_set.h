@@ -1,0 +1,50 @@
+// The perf events that observe one target: one for each request, CPU, and thread or cgroup.
+
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "daemon/capture/rings.h"
+#include "daemon/capture/target.h"
+#include "daemon/kernel/perf_event.h"
+
+namespace tracerd::capture {
+
+struct EventRequest {
+  perf_event_attr attributes{};
+  std::string filter;  // in the kernel's language, or empty
+  // Place this uprobe in every process that maps its file. See Features::stable_inheritance.
+  bool place_everywhere = false;
+};
+
+class EventSet {
+ public:
+  struct Member {
+    kernel::PerfEvent event;
+    uint64_t id;
+    uint32_t request;  // an index in the requests
+    uint32_t cpu;
+  };
+
+  // The events run from now on, or from the target's exec, until the set is destroyed.
+  static absl::StatusOr<EventSet> Open(std::span<const EventRequest> requests, const Target& target,
+                                       Rings& rings);
+
+  const std::vector<Member>& members() const { return members_; }
+
+  // Whether a thread that was born during Open() may have both inherited events and its own, and
+  // so write each record twice.
+  bool overlaps() const { return overlaps_; }
+
+ private:
+  class Opener;
+
+  std::vector<Member> members_;
+  std::vector<kernel::PerfEvent> placeholders_;
+  bool overlaps_ = false;
+};
+
+}  // namespace tracerd::capture

@@ -1,0 +1,135 @@
+#include "daemon/pipeline/engine.h"
+
+#include <poll.h>
+#include <pthread.h>
+
+#include <future>
+
+#include "daemon/pipeline/feed.h"
+#include "lib/base/clock.h"
+
+namespace tracerd::pipeline {
+namespace {
+
+// The kernel takes a record's time just before it writes the record. Waiting this long for it keeps
+// the order without hearing from every CPU, so an idle one holds nothing back.
+constexpr int kSlackMs = 5;
+
+// The kernel wakes us only for a ring that is filling, so a timer picks up what trickles in.
+constexpr int kPollMs = 10;
+
+}  // namespace
+
+Engine::Engine(capture::Rings& rings) : rings_(rings), thread_([this] { Loop(); }) {}
+
+Engine::~Engine() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wakeup_.Signal();
+  thread_.join();
+}
+
+void Engine::RunInOrder(const std::function<void()>& action) { RunAt(MonotonicNs(), action); }
+void Engine::RunSoon(const std::function<void()>& action) { RunAt(0, action); }
+
+void Engine::RunAt(uint64_t time_ns, const std::function<void()>& action) {
+  const auto task = std::make_shared<std::packaged_task<void()>>(action);
+  std::future<void> done = task->get_future();
+  {
+    const std::scoped_lock lock(mutex_);
+    posted_.emplace(time_ns, Action{[task] { (*task)(); }});
+  }
+  wakeup_.Signal();
+  done.get();
+}
+
+void Engine::Add(Sink& sink) {
+  sinks_.push_back(&sink);
+  for (const auto& member : sink.events().members()) routes_[member.id] = {&sink, member.request};
+  last_id_ = 0;
+}
+
+void Engine::Remove(Sink& sink) {
+  std::erase(sinks_, &sink);
+  std::erase_if(actions_, [&](const auto& action) { return action.second.sink == &sink; });
+  for (const auto& member : sink.events().members()) routes_.erase(member.id);
+  last_id_ = 0;
+}
+
+void Engine::Add(Feed& feed) { feeds_.push_back(&feed); }
+void Engine::Remove(Feed& feed) { std::erase(feeds_, &feed); }
+
+void Engine::Settle(Sink& sink) {
+  const std::vector<Growth> growth = sink.ReadCounters(std::nullopt);
+  sink.OnGrowth(growth, MonotonicNs());
+}
+
+void Engine::Loop() {
+  pthread_setname_np(pthread_self(), "tracerd-drain");
+  while (true) {
+    const uint64_t start_ns = MonotonicNs();
+    {
+      const std::scoped_lock lock(mutex_);
+      if (stopping_) return;
+      actions_.merge(posted_);
+    }
+    const std::vector<capture::Ring*> rings = rings_.All();
+    for (capture::Ring* ring : rings) {
+      if (const auto loss_ns = merger_.Drain(ring->cpu(), ring->cursor())) {
+        ScheduleLoss(ring->cpu(), *loss_ns);
+      }
+    }
+    Advance(start_ns - kSlackMs * kNsPerMs);
+    for (Feed* feed : feeds_) feed->Flush();
+    Wait(rings);
+  }
+}
+
+void Engine::Wait(const std::vector<capture::Ring*>& rings) {
+  std::vector<pollfd> fds = {{.fd = wakeup_.fd(), .events = POLLIN}};
+  for (const capture::Ring* ring : rings) fds.push_back({ring->owner().fd(), POLLIN, 0});
+  int timeout_ms = sinks_.empty() ? -1 : kPollMs;
+  if (!merger_.empty() || !actions_.empty()) timeout_ms = kSlackMs;
+  poll(fds.data(), fds.size(), timeout_ms);
+  if (fds[0].revents != 0) wakeup_.Clear();
+}
+
+// The ring's own loss records name no event and come only with the next record, so the count is
+// taken from each event's counter. It is reported at its place in the order of events.
+void Engine::ScheduleLoss(uint32_t cpu, uint64_t from_ns) {
+  for (Sink* sink : sinks_) {
+    std::vector<Growth> growth = sink->ReadCounters(cpu);
+    if (growth.empty()) continue;
+    auto report = [sink, growth = std::move(growth), until_ns = MonotonicNs()] {
+      sink->OnGrowth(growth, until_ns);
+    };
+    actions_.emplace(from_ns, Action{std::move(report), sink});
+  }
+}
+
+void Engine::Advance(uint64_t until_ns) {
+  const auto dispatch = [this](const perf::Record& record, uint32_t cpu) { Dispatch(record, cpu); };
+  while (!actions_.empty() && actions_.begin()->first <= until_ns) {
+    const auto action = actions_.extract(actions_.begin());
+    merger_.Emit(action.key(), dispatch);
+    action.mapped().run();
+  }
+  merger_.Emit(until_ns, dispatch);
+}
+
+inline void Engine::Dispatch(const perf::Record& record, uint32_t cpu) {
+  if (record.event_id != last_id_) {
+    const auto found = routes_.find(record.event_id);
+    last_route_ = found == routes_.end() ? Route() : found->second;
+    last_id_ = record.event_id;
+  }
+  // An event without a route has just been opened or is about to be closed.
+  if (last_route_.sink == nullptr) return;
+  const bool late = record.time_ns < newest_ns_;
+  if (!late) newest_ns_ = record.time_ns;
+  last_route_.sink->OnRecord(record, last_route_.request, cpu, late);
+}
+
+}  // namespace tracerd::pipeline

@@ -1,0 +1,87 @@
+// The thread that drains the rings and runs the pipeline: merge, decode, filter, batch.
+//
+// Everything that it touches belongs to it, so there is no lock on the way of an event. Other
+// threads change that state by handing it functions to run. It never waits for them or for a
+// client.
+
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "daemon/capture/rings.h"
+#include "daemon/kernel/wakeup.h"
+#include "daemon/pipeline/merger.h"
+#include "daemon/pipeline/sink.h"
+
+namespace tracerd::pipeline {
+
+class Feed;
+
+class Engine {
+ public:
+  explicit Engine(capture::Rings& rings);
+  ~Engine();
+
+  // For other threads. Runs `action` on the engine's thread and waits for it. By then every record
+  // from before the call has been handled, and none from after it.
+  void RunInOrder(const std::function<void()>& action);
+
+  // The same, but at the next opportunity.
+  void RunSoon(const std::function<void()>& action);
+
+  // The rest is for the engine's thread.
+
+  void Add(Sink& sink);
+  void Remove(Sink& sink);
+  void Add(Feed& feed);
+  void Remove(Feed& feed);
+
+  // Tells a sink at once what its counters say, so that its account is up to date.
+  static void Settle(Sink& sink);
+
+  const Merger& merger() const { return merger_; }
+
+ private:
+  struct Route {
+    Sink* sink = nullptr;
+    uint32_t request = 0;
+  };
+
+  struct Action {
+    std::function<void()> run;
+    Sink* sink = nullptr;  // the one to which it reports a loss
+  };
+
+  void RunAt(uint64_t time_ns, const std::function<void()>& action);
+  void Loop();
+  void Wait(const std::vector<capture::Ring*>& rings);
+  void ScheduleLoss(uint32_t cpu, uint64_t from_ns);
+  void Advance(uint64_t until_ns);
+  void Dispatch(const perf::Record& record, uint32_t cpu);
+
+  capture::Rings& rings_;
+  kernel::Wakeup wakeup_;
+
+  std::mutex mutex_;  // for the next two
+  std::multimap<uint64_t, Action> posted_;
+  bool stopping_ = false;
+
+  Merger merger_;
+  std::multimap<uint64_t, Action> actions_;  // by the time at which they are due
+  std::vector<Sink*> sinks_;
+  std::vector<Feed*> feeds_;
+  absl::flat_hash_map<uint64_t, Route> routes_;  // by perf event id
+  uint64_t last_id_ = 0;
+  Route last_route_;
+  uint64_t newest_ns_ = 0;
+
+  std::thread thread_;
+};
+
+}  // namespace tracerd::pipeline

@@ -1,0 +1,68 @@
+#include "daemon/pipeline/merger.h"
+
+namespace tracerd::pipeline {
+namespace {
+
+// The largest record that our events write: 8 KiB of raw data, and its header.
+constexpr size_t kLargestRecordBytes = 8192 + 128;
+
+}  // namespace
+
+void Merger::Lane::DropEmitted() {
+  if (next == 0) return;
+  entries.erase(entries.begin(), entries.begin() + static_cast<ptrdiff_t>(next));
+  next = 0;
+  size_t start = size;
+  for (const Entry& entry : entries) start = std::min(start, entry.offset);
+  for (Entry& entry : entries) entry.offset -= start;
+  size -= start;
+  std::memmove(bytes.data(), bytes.data() + start, size);
+}
+
+std::optional<uint64_t> Merger::Drain(uint32_t cpu, perf::RingCursor& ring) {
+  const size_t available = ring.Available();
+  if (available == 0) return std::nullopt;
+  if (cpu >= lanes_.size()) lanes_.resize(cpu + 1);
+  Lane& lane = lanes_[cpu];
+  lane.DropEmitted();
+  const size_t start = lane.size;
+  lane.size += available;
+  if (lane.bytes.size() < lane.size) lane.bytes.resize(lane.size);
+  const size_t least_free = ring.Consume({lane.bytes.data() + start, available});
+
+  std::optional<uint64_t> loss_ns;
+  uint64_t previous_ns = 0;
+  perf::Record record;
+  for (size_t offset = start; lane.Parse(offset, record); offset += record.size) {
+    if (record.type == PERF_RECORD_LOST) {
+      // As the first record, it tells of a loss that the previous call has reported.
+      if (!loss_ns && offset != start) loss_ns = previous_ns;
+      continue;
+    }
+    previous_ns = record.time_ns;
+    // An interrupt can write its record between another's timestamp and that one's place in the
+    // ring.
+    auto place = lane.entries.end();
+    while (place != lane.entries.begin() && std::prev(place)->time_ns > record.time_ns) --place;
+    lane.entries.insert(place, {record.time_ns, offset});
+  }
+  if (!loss_ns && least_free < kLargestRecordBytes) loss_ns = previous_ns;
+  return loss_ns;
+}
+
+void Merger::Peek(uint64_t until_ns, const std::function<void(const perf::Record&)>& visit) const {
+  perf::Record record;
+  for (const Lane& lane : lanes_) {
+    for (size_t i = lane.next; i < lane.entries.size() && lane.entries[i].time_ns <= until_ns;
+         ++i) {
+      if (lane.Parse(lane.entries[i].offset, record)) visit(record);
+    }
+  }
+}
+
+bool Merger::empty() const {
+  return std::ranges::none_of(lanes_,
+                              [](const Lane& lane) { return lane.HasRecordBy(UINT64_MAX); });
+}
+
+}  // namespace tracerd::pipeline

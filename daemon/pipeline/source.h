@@ -1,0 +1,89 @@
+// Turns the records of one tracepoint, or of the probes that were defined together, into hits. Each
+// record is decoded once, however many feeds take it.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <variant>
+#include <vector>
+
+#include "absl/container/flat_hash_set.h"
+#include "daemon/pipeline/call_table.h"
+#include "daemon/pipeline/feed.h"
+#include "daemon/pipeline/watch.h"
+#include "lib/tracefs/probe_decoder.h"
+#include "lib/tracefs/tracepoint.h"
+
+namespace tracerd::pipeline {
+
+// One tracefs event of a source.
+struct Channel {
+  uint32_t event_id = 0;
+  std::variant<tracefs::TracepointDecoder, tracefs::ProbeDecoder> decoder;
+  internal::SiteRole role = internal::SITE_ROLE_HIT;
+  std::string kernel_filter;
+};
+
+struct SourcePlan {
+  std::vector<Channel> channels;
+  std::vector<CallTable> calls;  // one for each probe, where any channel has another role than HIT
+  bool user_space = false;
+  // The definitions that the channels name. It is dropped after the perf events are closed.
+  std::shared_ptr<const void> definitions;
+};
+
+// The processes whose hits are left out, because delivering a hit makes them cause more.
+using OwnProcesses = absl::flat_hash_set<uint32_t>;
+
+class Source final : private SourcePlan, public Sink, private TaskListener {
+ public:
+  // `watch` and `own` must outlast the source's time in the engine.
+  static absl::StatusOr<std::unique_ptr<Source>> Open(SourcePlan plan,
+                                                      const capture::Target& target, Watch& watch,
+                                                      const OwnProcesses& own,
+                                                      const kernel::Features& features,
+                                                      capture::Rings& rings);
+
+  Source(SourcePlan plan, capture::EventSet events, capture::Target target, Watch& watch,
+         const OwnProcesses& own);
+
+  // The rest is for the engine's thread.
+
+  void Start(Engine& engine);
+  void Stop(Engine& engine);
+
+  // `outputs` says which of the feed's outputs takes each probe.
+  void Connect(Feed& feed, std::vector<uint32_t> outputs);
+  void Disconnect(Feed& feed);
+
+  void OnRecord(const perf::Record& record, uint32_t request, uint32_t cpu, bool late) override;
+  void OnGrowth(std::span<const Growth> growth, uint64_t until_ns) override;
+
+ private:
+  struct Tap {
+    Feed* feed;
+    std::vector<uint32_t> outputs;
+  };
+
+  void OnProcessFork(uint32_t parent_pid, uint32_t child_pid) override;
+  void OnThreadExit(uint32_t tid) override;
+  void OnProgramEnd(uint32_t pid) override;
+  void OnTasksUnknown(uint64_t until_ns) override;
+
+  bool IsEvent(internal::SiteRole role, const perf::Record& record, tracefs::ProbeHit& hit);
+  bool IsLeftOut(uint32_t pid) const;
+  bool CoversCpu(uint32_t cpu) const;
+  void Deliver(const perf::Record& record, uint32_t cpu, bool late, uint32_t probe,
+               std::span<const event::Cell> cells);
+  void ReportLost(uint64_t count, v1::LossStage stage);
+
+  const capture::Target target_;
+  Watch& watch_;
+  const OwnProcesses& own_;
+  std::vector<Tap> taps_;
+  absl::flat_hash_set<std::pair<uint32_t, uint32_t>> looping_;  // thread and probe
+};
+
+}  // namespace tracerd::pipeline
