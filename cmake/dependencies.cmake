@@ -16,3 +16,4 @@ find_path(GRPC_PROTO_DIR grpc/health/v1/health.proto PATHS /usr/share/grpc-proto
 pkg_check_modules(traceevent REQUIRED IMPORTED_TARGET libtraceevent)
 
 pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libelf libdw)
+pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf)

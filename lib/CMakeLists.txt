@@ -11,3 +11,6 @@ tracerd_library(tracerd_plan plan tracerd_arch tracerd_event tracerd_worker_prot
 tracerd_library(tracerd_tracefs tracefs tracerd_plan PkgConfig::traceevent)
 
 tracerd_library(tracerd_perf perf tracerd_base)
+
+tracerd_library(tracerd_values symbols/values
+  tracerd_spec tracerd_plan PkgConfig::elfutils PkgConfig::bpf)
