@@ -19,4 +19,10 @@ tracerd_unit_test(base tracerd_base)
 
 tracerd_unit_test(event tracerd_event)
 
+tracerd_unit_test(plan tracerd_plan)
+
+tracerd_unit_test(values tracerd_values tracerd_tracefs)
+
 tracerd_unit_test(tracefs tracerd_tracefs)
+
+tracerd_unit_test(spec tracerd_spec)
