@@ -2,7 +2,7 @@ tracerd_library(tracerd_base base absl::status absl::statusor absl::strings fmt:
 
 tracerd_library(tracerd_event event tracerd_base tracerd_proto absl::flat_hash_map)
 
-tracerd_library(tracerd_arch arch tracerd_base)
+tracerd_library(tracerd_arch arch tracerd_base ${ZYDIS_LIBRARY})
 
 tracerd_library(tracerd_spec spec tracerd_arch)
 
@@ -14,3 +14,12 @@ tracerd_library(tracerd_perf perf tracerd_base)
 
 tracerd_library(tracerd_values symbols/values
   tracerd_spec tracerd_plan PkgConfig::elfutils PkgConfig::bpf)
+
+tracerd_library(tracerd_files symbols/files
+  tracerd_base PkgConfig::elfutils PkgConfig::bpf PkgConfig::compression)
+
+tracerd_library(tracerd_source symbols/source tracerd_files ${IBERTY_LIBRARY})
+
+tracerd_library(tracerd_places symbols/places tracerd_source tracerd_spec tracerd_worker_proto)
+
+tracerd_library(tracerd_resolve symbols/resolve tracerd_places tracerd_values tracerd_question_proto)

@@ -38,3 +38,6 @@ tracerd_proto_library(tracerd_worker_proto ${here}
 target_link_libraries(tracerd_worker_proto PUBLIC tracerd_proto)
 
 tracerd_proto_library(tracerd_health_proto ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
+
+tracerd_proto_library(tracerd_question_proto ${here} tracerd/internal/worker.proto)
+target_link_libraries(tracerd_question_proto PUBLIC tracerd_worker_proto)

@@ -40,6 +40,11 @@ struct Resolution {
   UniqueFd file;  // the very file that was analysed, read-only; the worker keeps no copy of it
 };
 
+enum class Purpose {
+  kArm,
+  kDryRun,  // also accepts a kernel or module that is not the running one
+};
+
 // Thread-safe. Calls may take seconds, and wait for one another.
 class Resolver {
  public:
@@ -47,7 +52,8 @@ class Resolver {
   ~Resolver();
 
   // `scope.pids` are in the daemon's pid namespace.
-  absl::StatusOr<Resolution> Resolve(const v1::Scope& scope, std::string_view spec);
+  absl::StatusOr<Resolution> Resolve(const v1::Scope& scope, std::string_view spec,
+                                     Purpose purpose = Purpose::kArm);
 
   // The same, in the file that now has the name which an earlier resolution gave.
   absl::StatusOr<Resolution> ResolveAgain(const v1::Scope& scope, std::string_view spec,

@@ -1,0 +1,192 @@
+#include "daemon/resolver/resolver.h"
+
+#include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <set>
+
+#include "daemon/resolver/broker.h"
+#include "daemon/resolver/supervisor.h"
+#include "daemon/resolver/worker.h"
+#include "lib/base/text.h"
+#include "lib/event/schema.h"
+#include "lib/spec/probe.h"
+
+namespace tracerd::resolver {
+namespace {
+
+using internal::Question;
+
+absl::Status CheckScope(const v1::Scope& scope) {
+  if (!scope.file().empty() && (!scope.vmlinux().empty() || !scope.module().empty())) {
+    return InvalidArgument("BAD_SCOPE",
+                           "a probe is in a program or library (-x), or in the kernel (-k, -m); "
+                           "name only one of them");
+  }
+  for (const std::string* path :
+       {&scope.file(), &scope.module(), &scope.program(), &scope.vmlinux()}) {
+    const bool may_be_name = path == &scope.file() || path == &scope.module();
+    if (path->empty() || path->starts_with('/')) continue;
+    if (may_be_name && path->find('/') == std::string::npos) continue;
+    return InvalidArgument("BAD_PATH",
+                           Quoted(*path) + " is a relative path; the daemon needs an absolute one");
+  }
+  return absl::OkStatus();
+}
+
+bool IsProbeName(std::string_view name) {
+  const auto fits = [](std::string_view part) {
+    return IsIdentifier(part) && part.size() <= spec::kMaxNameBytes;
+  };
+  const size_t colon = name.find(':');
+  return fits(name.substr(0, colon)) && fits(name.substr(colon + 1));
+}
+
+// Plans and kernel names are checked where they become definitions.
+absl::Status CheckProbes(const Resolution& resolution, const spec::Probe& spec) {
+  const auto wrong = [](std::string_view what) {
+    return absl::InternalError(fmt::format("the symbol worker returned {}", what));
+  };
+  struct stat file {};
+  const bool kernel = !resolution.file.valid();
+  if (!kernel && fstat(resolution.file.get(), &file) != 0) return wrong("no file");
+  if (resolution.probes.empty()) return wrong("no probe");
+  std::set<std::string_view> names;
+  for (const internal::ResolvedProbe& probe : resolution.probes) {
+    const v1::Probe& info = probe.info();
+    if (!IsProbeName(info.name()) || !names.insert(info.name()).second ||
+        (!spec.name.empty() && info.name() != spec.name)) {
+      return wrong("a bad name");
+    }
+    const bool in_kernel =
+        info.kind() == v1::EVENT_KIND_KPROBE || info.kind() == v1::EVENT_KIND_KRETPROBE;
+    if (in_kernel != kernel || probe.sites().empty()) return wrong("a probe of the wrong kind");
+    RETURN_IF_ERROR(event::ValidateFields(info.fields()));
+    for (const internal::ResolvedSite& site : probe.sites()) {
+      const uint64_t furthest = std::max(site.file_offset(), site.semaphore_offset());
+      if (site.kernel_symbol().empty() == kernel ||
+          (!kernel && furthest >= static_cast<uint64_t>(file.st_size))) {
+        return wrong("a site outside its file");
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+class Resolver::State {
+ public:
+  explicit State(ResolverOptions options)
+      : options_(std::move(options)), supervisor_(options_.cache_dir) {}
+
+  Supervisor& supervisor() { return supervisor_; }
+
+  absl::StatusOr<internal::Answer> List(Question::Kind kind, const v1::Scope& scope,
+                                        std::string_view text) {
+    ASSIGN_OR_RETURN(Question question, NewQuestion(kind, scope, text));
+    Broker broker;
+    RETURN_IF_ERROR(broker.AddTargets(question));
+    ASSIGN_OR_RETURN(Parcel parcel, supervisor_.Ask(question, broker));
+    return std::move(*parcel.message.mutable_answer());
+  }
+
+  // `name` may be null.
+  absl::StatusOr<Resolution> Resolve(const v1::Scope& scope, std::string_view text,
+                                     const FileName* name, Purpose purpose) {
+    ASSIGN_OR_RETURN(const spec::Probe probe, spec::ParseProbe(text));
+    ASSIGN_OR_RETURN(Question question, NewQuestion(Question::KIND_RESOLVE, scope, text));
+    question.set_to_arm(purpose == Purpose::kArm);
+    Broker broker;
+    if (name != nullptr) {
+      broker.SetFile(*name, question);
+    } else {
+      RETURN_IF_ERROR(broker.AddTargets(question));
+    }
+    ASSIGN_OR_RETURN(Parcel parcel, supervisor_.Ask(question, broker));
+    internal::Answer& answer = *parcel.message.mutable_answer();
+    Resolution resolution{.canonical_spec = spec::Spell(probe)};
+    if (answer.has_file()) {
+      ASSIGN_OR_RETURN(resolution.name, broker.NameOf(answer.file()));
+      ASSIGN_OR_RETURN(resolution.file, broker.TakeBack(parcel.file, resolution.name.path));
+    }
+    for (internal::ResolvedProbe& each : *answer.mutable_probes()) {
+      each.mutable_info()->set_spec(std::string(Trim(text)));
+      each.mutable_info()->set_file(ToUtf8(resolution.name.path));
+      resolution.probes.push_back(std::move(each));
+    }
+    RETURN_IF_ERROR(CheckProbes(resolution, probe));
+    return resolution;
+  }
+
+ private:
+  absl::StatusOr<Question> NewQuestion(Question::Kind kind, const v1::Scope& scope,
+                                       std::string_view text) const {
+    RETURN_IF_ERROR(CheckScope(scope));
+    if (text.size() > spec::kMaxSpecBytes) {
+      return LimitExceeded(fmt::format("a name of {} bytes is longer than the limit of {}",
+                                       text.size(), spec::kMaxSpecBytes));
+    }
+    Question question;
+    question.set_kind(kind);
+    question.set_text(std::string(text));
+    *question.mutable_scope() = scope;
+    question.set_unbounded_strings(options_.unbounded_strings);
+    question.set_uretprobes_pass_seccomp(options_.uretprobes_pass_seccomp);
+    return question;
+  }
+
+  ResolverOptions options_;
+  Supervisor supervisor_;
+};
+
+Resolver::Resolver(ResolverOptions options) : state_(std::make_unique<State>(std::move(options))) {}
+
+Resolver::~Resolver() = default;
+
+absl::StatusOr<Resolution> Resolver::Resolve(const v1::Scope& scope, std::string_view spec,
+                                             Purpose purpose) {
+  return state_->Resolve(scope, spec, nullptr, purpose);
+}
+
+absl::StatusOr<Resolution> Resolver::ResolveAgain(const v1::Scope& scope, std::string_view spec,
+                                                  const FileName& name) {
+  return state_->Resolve(scope, spec, &name, Purpose::kArm);
+}
+
+absl::StatusOr<v1::ListFunctionsResponse> Resolver::ListFunctions(
+    const v1::ListFunctionsRequest& request) {
+  ASSIGN_OR_RETURN(auto answer,
+                   state_->List(Question::KIND_FUNCTIONS, request.scope(), request.glob()));
+  answer.mutable_functions()->set_file(ToUtf8(answer.file().path()));
+  return std::move(*answer.mutable_functions());
+}
+
+absl::StatusOr<v1::ListLinesResponse> Resolver::ListLines(const v1::ListLinesRequest& request) {
+  ASSIGN_OR_RETURN(auto answer,
+                   state_->List(Question::KIND_LINES, request.scope(), request.place()));
+  answer.mutable_lines()->set_file(ToUtf8(answer.file().path()));
+  return std::move(*answer.mutable_lines());
+}
+
+absl::StatusOr<v1::ListVariablesResponse> Resolver::ListVariables(
+    const v1::ListVariablesRequest& request) {
+  ASSIGN_OR_RETURN(auto answer,
+                   state_->List(Question::KIND_VARIABLES, request.scope(), request.place()));
+  answer.mutable_variables()->set_file(ToUtf8(answer.file().path()));
+  return std::move(*answer.mutable_variables());
+}
+
+std::optional<std::string> Resolver::Activity() const { return state_->supervisor().Activity(); }
+
+void Resolver::Shutdown() { state_->supervisor().Shutdown(); }
+
+std::optional<int> RunWorkerIfAsked(int argc, char** argv) {
+  const std::string_view mode = argc == 2 ? argv[1] : "";
+  if (mode == kWorkerMode) return RunWorker();
+  if (mode == kDownloadMode) return RunDownloader();
+  return std::nullopt;
+}
+
+}  // namespace tracerd::resolver

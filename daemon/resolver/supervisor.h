@@ -1,0 +1,59 @@
+// Runs the symbol worker: starts it on demand, serves its requests, times it and ends it when idle.
+
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <set>
+#include <string>
+#include <thread>
+
+#include "daemon/resolver/broker.h"
+#include "daemon/resolver/channel.h"
+#include "daemon/resolver/child.h"
+#include "daemon/resolver/download.h"
+
+namespace tracerd::resolver {
+
+inline constexpr std::chrono::seconds kWorkerIdleTime{30};
+
+// Thread-safe.
+class Supervisor {
+ public:
+  explicit Supervisor(std::string cache_dir) : downloads_(std::move(cache_dir)) {}
+  ~Supervisor();
+
+  // The worker's answer, not yet checked, or its error.
+  absl::StatusOr<Parcel> Ask(const internal::Question& question, Broker& broker);
+
+  std::optional<std::string> Activity() const;
+  void Shutdown();
+
+ private:
+  absl::StatusOr<Parcel> Converse(const internal::Question& question, Broker& broker);
+  absl::StatusOr<Parcel> Download(const Parcel& request);
+  absl::Status ExplainLoss(const absl::Status& status, const internal::Question& question);
+  absl::StatusOr<std::unique_ptr<Child>> Start(const char* mode,
+                                               std::vector<std::string> variables);
+  void End(std::unique_ptr<Child>& child);
+  void SetActivity(std::optional<std::string> activity);
+  void EndWorkerWhenIdle();
+
+  std::mutex turn_;  // held for a whole question; guards the members up to `mutex_`
+  std::condition_variable idle_changed_;
+  std::chrono::steady_clock::time_point idle_until_;
+  std::unique_ptr<Child> worker_;
+  DownloadCache downloads_;
+  std::thread reaper_;
+  bool destroyed_ = false;
+
+  mutable std::mutex mutex_;  // guards the rest, and is never held for long
+  std::optional<std::string> activity_;
+  std::set<int> sockets_;
+  bool stopping_ = false;
+};
+
+}  // namespace tracerd::resolver
