@@ -34,14 +34,16 @@ std::optional<size_t> IndexOf(const std::vector<Field>& fields, std::string_view
 Value::Value(const internal::FieldLayout& layout, const internal::TableData& table, uint32_t row)
     : type_(layout.type), layout_(&layout), table_(&table), row_(row) {
   if (type_->kind == Kind::kStruct || type_->kind == Kind::kList) return;
-  const event::Cell cell = table.columns[layout.column].At(row);
-  if (cell.missing()) {
-    missing_ = static_cast<MissingReason>(cell.status);
-    return;
+  const event::ColumnView& column = table.columns[layout.column];
+  const uint8_t status = column.Status(row);
+  truncated_ = status == event::kTruncated;
+  if (status != event::kWhole && !truncated_) {
+    missing_ = static_cast<MissingReason>(status);
+  } else if (column.is_scalar()) {
+    bits_ = column.Bits(row);
+  } else {
+    bytes_ = column.Bytes(row);
   }
-  bits_ = cell.bits;
-  bytes_ = cell.bytes;
-  truncated_ = cell.status == event::kTruncated;
 }
 
 std::optional<int64_t> Value::AsInt() const { return IntegerBits(*this, true); }

@@ -26,3 +26,4 @@ tracerd_unit_test(values tracerd_values tracerd_tracefs)
 tracerd_unit_test(tracefs tracerd_tracefs)
 
 tracerd_unit_test(spec tracerd_spec)
+tracerd_unit_test(client tracectl_output tracerd_event tracerd_grpc)

@@ -99,11 +99,16 @@ absl::Status Apply(const Option& option, const CLI::Option& parsed) {
     return InvalidArgument("USAGE", "it can be given only once");
   }
   for (const std::string& value : parsed.results()) {
-    // An empty value is most often an unset shell variable, which must not widen a trace.
-    if (!is_flag && value.empty()) return InvalidArgument("USAGE", "its value is empty");
+    if (!is_flag && value.empty()) return EmptyValue();
     RETURN_IF_ERROR(option.set(value));
   }
   return absl::OkStatus();
+}
+
+// CLI11 says "--pid: 1 required PID missing".
+std::string Reworded(const std::string& message) {
+  const size_t mark = message.find(": 1 required ");
+  return mark == std::string::npos ? message : message.substr(0, mark) + ": it needs a value";
 }
 
 // Returns the other arguments. Without a verb, options end at the first of those.
@@ -116,15 +121,20 @@ absl::StatusOr<Arguments> ParseOptions(Arguments arguments, const std::vector<Op
   std::vector<const CLI::Option*> parsed;
   parsed.reserve(options.size());
   for (const Option& option : options) {
-    parsed.push_back(option.value_name.empty()
-                         ? app.add_flag(option.names)->disable_flag_override()
-                         : app.add_option(option.names)->type_name(option.value_name)->take_all());
+    parsed.push_back(option.value_name.empty() ? app.add_flag(option.names)->disable_flag_override()
+                                               : app.add_option(option.names)->take_all());
+  }
+  // CLI11 would take the word after "--unit=" for its value.
+  for (const std::string& word : arguments) {
+    if (word.starts_with("--") && word.find('=') == word.size() - 1) {
+      return WithContext(EmptyValue(), Printable(word));
+    }
   }
   try {
     std::ranges::reverse(arguments);
     app.parse(arguments);
   } catch (const CLI::ParseError& error) {
-    return UsageError(error.what(), verb);
+    return UsageError(Reworded(error.what()), verb);
   }
   const Arguments rest = app.remaining();
   for (const std::string& word : rest) {

@@ -13,6 +13,7 @@ namespace {
 // If one of them were closed, a socket would take its number and receive our output.
 void OpenStandardDescriptors() {
   for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // NOLINTNEXTLINE(android-cloexec-open): a command inherits it.
     if (fcntl(fd, F_GETFD) < 0) open("/dev/null", O_RDWR);
   }
 }

@@ -29,7 +29,7 @@ Option ListOption(std::string names, std::string value_name, std::string help,
                   std::vector<T>& items, Parse parse) {
   const auto set = [&items, parse](const std::string& list) -> absl::Status {
     const std::vector<std::string_view> parts = Split(list, ',');
-    if (parts.empty()) return InvalidArgument("USAGE", "its value is empty");
+    if (parts.empty()) return EmptyValue();
     for (const std::string_view part : parts) {
       ASSIGN_OR_RETURN(const T item, parse(Trim(part)));
       if (std::ranges::count(items, item) == 0) items.push_back(item);

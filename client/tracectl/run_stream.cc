@@ -131,10 +131,11 @@ class Session {
   // The command is part of the pipeline's producer, which ends when its reader has gone.
   int EndWithoutReader() {
     if (!released_) return 0;
-    const bool running = !command_->HasExited();
-    if (running) command_->Signal(SIGTERM);
+    // After Ctrl-C, which ends the reader too, the command is left to tidy up.
+    const bool ours_to_end = signal_ == 0 && !command_->HasExited();
+    if (ours_to_end) command_->Signal(SIGTERM);
     const int status = command_->Wait();
-    return running || status == 128 + SIGPIPE ? 0 : status;
+    return ours_to_end || status == 128 + SIGPIPE ? 0 : status;
   }
 
   const Invocation& invocation_;

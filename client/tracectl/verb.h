@@ -31,6 +31,9 @@ inline Option Flag(std::string names, std::string help, bool& flag) {
           }};
 }
 
+// An empty value is most often an unset shell variable, which must not widen a trace.
+inline absl::Status EmptyValue() { return InvalidArgument("USAGE", "its value is empty"); }
+
 // What every verb is given.
 struct Invocation {
   std::optional<std::string> socket;  // from --socket or the environment

@@ -29,18 +29,17 @@ struct ColumnView {
   uint32_t scalar_size = 0;
   bool is_signed = false;
 
-  Cell At(size_t row) const {
-    Cell cell;
-    if (status != nullptr) cell.status = status[row];
-    if (ends == nullptr) {
-      cell.bits = LoadScalar(data + row * scalar_size, scalar_size, is_signed);
-    } else {
-      const uint32_t begin = row == 0 ? 0 : End(row - 1);
-      cell.bytes = {data + begin, End(row) - begin};
-    }
-    return cell;
+  // The members of a Cell. Taken one by one they stay in registers, where a whole Cell does not.
+  uint8_t Status(size_t row) const { return status == nullptr ? kWhole : status[row]; }
+  uint64_t Bits(size_t row) const {
+    return LoadScalar(data + row * scalar_size, scalar_size, is_signed);
+  }
+  std::string_view Bytes(size_t row) const {
+    const uint32_t begin = row == 0 ? 0 : End(row - 1);
+    return {data + begin, End(row) - begin};
   }
 
+  bool is_scalar() const { return ends == nullptr; }
   uint32_t End(size_t row) const { return Load<uint32_t>(ends + row * sizeof(uint32_t)); }
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <cstring>
@@ -18,12 +19,12 @@ class TextBuffer {
   bool empty() const { return size_ == 0; }
   void Clear() { size_ = 0; }
 
-  void Append(char c) {
+  [[gnu::always_inline]] void Append(char c) {
     *Room(1) = c;
     ++size_;
   }
 
-  void Append(std::string_view text) {
+  [[gnu::always_inline]] void Append(std::string_view text) {
     std::copy(text.begin(), text.end(), Room(text.size()));
     size_ += text.size();
   }
@@ -33,6 +34,14 @@ class TextBuffer {
   void AppendNumber(T number) {
     char* start = Room(kLongestNumber);
     size_ += std::to_chars(start, start + kLongestNumber, number).ptr - start;
+  }
+
+  // Eight digits at a time, since dividing 32 bits is cheaper and the groups do not wait in turn.
+  void AppendNumber(uint64_t number) {
+    constexpr uint32_t kGroup = 100'000'000;
+    if (number < kGroup) return AppendNumber(static_cast<uint32_t>(number));
+    AppendNumber(number / kGroup);
+    AppendDigits<8>(number % kGroup);
   }
 
   // With "0x".
@@ -46,7 +55,10 @@ class TextBuffer {
   template <size_t Width>
   void AppendDigits(uint32_t number) {
     char* start = Room(Width);
-    for (size_t i = Width; i-- > 0; number /= 10) start[i] = static_cast<char>('0' + number % 10);
+    for (size_t end = Width; end >= 2; end -= 2, number /= 100) {
+      std::memcpy(start + end - 2, kDigitPairs[number % 100].data(), 2);
+    }
+    if (Width % 2 != 0) *start = kDigitPairs[number % 10][1];
     size_ += Width;
   }
 
@@ -61,13 +73,20 @@ class TextBuffer {
 
  private:
   static constexpr size_t kLongestNumber = 32;
-
-  char* Room(size_t bytes) {
-    if (storage_.size() - size_ < bytes) [[unlikely]] {
-      storage_.resize(2 * (size_ + bytes));
+  static constexpr auto kDigitPairs = [] {
+    std::array<std::array<char, 2>, 100> pairs{};
+    for (int i = 0; i < 100; ++i) {
+      pairs[i] = {static_cast<char>('0' + i / 10), static_cast<char>('0' + i % 10)};
     }
+    return pairs;
+  }();
+
+  [[gnu::always_inline]] char* Room(size_t bytes) {
+    if (storage_.size() - size_ < bytes) Grow(bytes);
     return storage_.data() + size_;
   }
+
+  [[gnu::cold, gnu::noinline]] void Grow(size_t bytes) { storage_.resize(2 * (size_ + bytes)); }
 
   std::string storage_;
   size_t size_ = 0;

@@ -16,7 +16,7 @@ It fails if no daemon answers within 10 seconds, so it also serves as a health c
 
 Examples:
   tracectl status
-  tracectl --socket /tmp/test.sock status -o json
+  tracectl status -o json
 )help";
 
 std::string AsText(const client::DaemonStatus& status) {
