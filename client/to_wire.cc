@@ -49,6 +49,8 @@ v1::Scope ToWire(const Scope& scope) {
   wire.set_vmlinux(scope.vmlinux);
   wire.set_module(scope.module);
   wire.set_no_inlines(scope.no_inlines);
+  CopyTo(scope.library_path, wire.mutable_library_path());
+  CopyTo(scope.source_dirs, wire.mutable_source_dirs());
   return wire;
 }
 

@@ -105,12 +105,18 @@ absl::StatusOr<uint64_t> ParsePositive(std::string_view text, std::string_view w
 }
 
 std::vector<Option> FileOptions(client::Scope& scope) {
-  return {{"-x,--exec", "FILE", "A program or library: a path, or a name such as libc",
-           Store(scope.file, ResolveFile)},
-          {"-k,--vmlinux", "VMLINUX", "The kernel's debug file; by default found by build id",
-           Store(scope.vmlinux, AbsolutePath)},
-          {"-m,--module", "MODULE", "A kernel module: its name or its file",
-           Store(scope.module, ResolveModule)}};
+  const auto add_source = [&scope](const std::string& folder) -> absl::Status {
+    ASSIGN_OR_RETURN(scope.source_dirs.emplace_back(), AbsolutePath(folder));
+    return absl::OkStatus();
+  };
+  return {
+      {"-x,--exec", "FILE", "A program or library: a path, or a name such as libc",
+       Store(scope.file, ResolveFile)},
+      {"-k,--vmlinux", "VMLINUX", "The kernel's debug file; by default found by build id",
+       Store(scope.vmlinux, AbsolutePath)},
+      {"-m,--module", "MODULE", "A kernel module: its name or its file",
+       Store(scope.module, ResolveModule)},
+      {"-s,--source", "DIR", "Where to look for source files that have moved", add_source, true}};
 }
 
 std::vector<Option> ScopeOptions(client::Scope& scope) {

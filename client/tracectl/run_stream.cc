@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "client/tracectl/command.h"
+#include "client/tracectl/paths.h"
 #include "client/tracectl/progress.h"
 #include "client/tracectl/stream_control.h"
 #include "client/tracectl/stream_printer.h"
@@ -20,6 +21,17 @@ using client::EndReason;
 bool NamesProcesses(const client::Target& target) {
   return !target.pids.empty() || !target.tids.empty() || !target.cgroups.empty() ||
          !target.units.empty();
+}
+
+// The folders in which the command, which has our environment, looks for libraries first.
+std::vector<std::string> LibraryPath() {
+  const char* list = std::getenv("LD_LIBRARY_PATH");
+  std::vector<std::string> folders;
+  for (const std::string_view folder : Split(list != nullptr ? list : "", ':')) {
+    const auto absolute = AbsolutePath(std::string(folder));
+    if (absolute.ok() && IsUtf8(*absolute)) folders.push_back(*absolute);
+  }
+  return folders;
 }
 
 class Session {
@@ -73,7 +85,10 @@ class Session {
       wanted.scope.pids.insert(wanted.scope.pids.end(), wanted.target.tids.begin(),
                                wanted.target.tids.end());
       const bool search_command = command_ && !NamesProcesses(wanted.target);
-      if (search_command && IsUtf8(command_->path())) wanted.scope.program = command_->path();
+      if (search_command && IsUtf8(command_->path())) {
+        wanted.scope.program = command_->path();
+        wanted.scope.library_path = LibraryPath();
+      }
     }
     if (traces_command_) {
       wanted.target.pids = {static_cast<uint32_t>(command_->pid())};

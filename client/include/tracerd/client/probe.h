@@ -22,6 +22,8 @@ struct Scope {
   std::string vmlinux;         // the kernel's debug file; by default found by build id
   std::string module;          // a kernel module's name or file
   bool no_inlines = false;     // leave out the inlined copies of a function
+  std::vector<std::string> library_path;  // folders that `program` searches first for libraries
+  std::vector<std::string> source_dirs;   // folders under which to look for source files
 };
 
 enum class EventKind : uint8_t { kKprobe = 1, kKretprobe, kUprobe, kUretprobe, kTracepoint };
