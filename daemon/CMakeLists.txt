@@ -3,3 +3,10 @@ tracerd_library(tracerd_capture capture tracerd_kernel)
 tracerd_library(tracerd_pipeline pipeline tracerd_capture tracerd_spec
   absl::flat_hash_set absl::node_hash_map)
 add_subdirectory(resolver)
+tracerd_library(tracerd_probes probes tracerd_kernel tracerd_resolver)
+tracerd_library(tracerd_subscriptions subscriptions tracerd_probes tracerd_pipeline)
+tracerd_library(tracerd_rpc rpc tracerd_subscriptions tracerd_grpc tracerd_health_proto
+  ${GRPC_REFLECTION_LIBRARY})
+
+add_executable(tracerd main.cc options.cc)
+target_link_libraries(tracerd PRIVATE tracerd_rpc CLI11::CLI11)

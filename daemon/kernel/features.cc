@@ -122,8 +122,11 @@ std::string KernelRelease() {
   return names.release;
 }
 
-std::string KernelBuildId() {
-  const std::string notes = ReadFile("/sys/kernel/notes").value_or("");
+std::string KernelBuildId(const std::string& module) {
+  const std::string notes =
+      ReadFile(module.empty() ? "/sys/kernel/notes"
+                              : "/sys/module/" + module + "/notes/.note.gnu.build-id")
+          .value_or("");
   const auto padding = [](size_t size) { return -size % 4; };
   for (ByteCursor cursor(notes); !cursor.rest().empty();) {
     const auto header = cursor.Read<Elf64_Nhdr>();

@@ -41,7 +41,7 @@ Features DetectFeatures(const Tracefs& tracefs, Group& group);
 // "6.1.0-18-amd64".
 std::string KernelRelease();
 
-// The running kernel's build id in hexadecimal, or "" if it has none.
-std::string KernelBuildId();
+// The build id of the running kernel or of a loaded module, in hexadecimal, or "" if it has none.
+std::string KernelBuildId(const std::string& module = "");
 
 }  // namespace tracerd::kernel

@@ -1,0 +1,180 @@
+#include "daemon/probes/family.h"
+
+#include <algorithm>
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+namespace tracerd::probes {
+namespace {
+
+constexpr uint64_t kSettleNs = 200 * kNsPerMs;
+
+// Looking for a build's processes reads all of /proc, so it is done less often as the build ages.
+constexpr uint64_t kFirstLookNs = kNsPerSecond;
+constexpr uint64_t kLastLookNs = 60 * kNsPerSecond;
+
+// A spec can come to resolve without a change to its file, as when its debug package follows it.
+constexpr uint64_t kFirstRetryNs = kNsPerSecond;
+constexpr uint64_t kLastRetryNs = 300 * kNsPerSecond;
+
+// Repeats `resolve` until the file has not changed under it.
+template <typename Function>
+absl::StatusOr<resolver::Resolution> ResolveSteadily(const Function& resolve) {
+  constexpr int kAttempts = 4;
+  kernel::FileStamp before;
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    const auto start_ns = static_cast<int64_t>(ReadClockNs(CLOCK_REALTIME_COARSE));
+    absl::StatusOr<resolver::Resolution> resolution = resolve();
+    if (!resolution.ok() && ReasonOf(resolution.status()) == "FILE_CHANGED") continue;
+    if (!resolution.ok()) return resolution;
+    const kernel::FileStamp after = kernel::StampOf(resolution->file.get());
+    if (after.changed_ns < start_ns || after == before) return resolution;
+    before = after;
+  }
+  return Error(absl::StatusCode::kUnavailable, "FILE_CHANGING",
+               "the file keeps changing\n  try again once it has been written");
+}
+
+kernel::FileStamp RootOf(const resolver::FileName& name) {
+  return kernel::StampOf(kernel::LookUp(name.root.get(), "/").get());
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Family>> Family::Create(const std::string& spec,
+                                                       const v1::Scope& scope,
+                                                       resolver::Resolver& resolver,
+                                                       kernel::Kernel& kernel) {
+  ASSIGN_OR_RETURN(resolver::Resolution resolution,
+                   ResolveSteadily([&] { return resolver.Resolve(scope, spec); }));
+  auto build = Build::Create(std::move(resolution.probes), std::move(resolution.file), kernel);
+  if (!build.ok()) return WithContext(build.status(), "cannot place " + Quoted(spec));
+  return std::make_shared<Family>(spec, scope, resolution, *std::move(build));
+}
+
+Family::Family(std::string spec, v1::Scope scope, const resolver::Resolution& resolution,
+               std::shared_ptr<Build> build)
+    : spec_(std::move(spec)),
+      canonical_spec_(resolution.canonical_spec),
+      scope_(std::move(scope)),
+      name_(resolution.name),
+      module_(build->module()),
+      single_(build->probes().size() == 1 &&
+              (build->probes()[0].explicit_name() || !IsGlob(spec_.substr(0, spec_.find(' '))))),
+      current_(std::move(build)),
+      inspected_wall_ns_(WallNs()) {}
+
+bool Family::IsSameAs(const Family& other) const {
+  return canonical_spec_ == other.canonical_spec_ && name_.path == other.name_.path &&
+         module_ == other.module_ && scope_.no_inlines() == other.scope_.no_inlines() &&
+         RootOf(name_).SameInode(RootOf(other.name_));
+}
+
+std::vector<std::shared_ptr<Build>> Family::Builds() const {
+  std::vector<std::shared_ptr<Build>> builds;
+  if (current_ != nullptr) builds.push_back(current_);
+  for (const OldBuild& old : old_) builds.push_back(old.build);
+  return builds;
+}
+
+Version Family::ReadVersion() const {
+  if (!name_.path.empty()) {
+    return {.file = kernel::StampOf(kernel::LookUp(name_.root.get(), name_.path).get())};
+  }
+  return {.module_build_id = module_.empty() ? "" : kernel::KernelBuildId(module_)};
+}
+
+bool Family::InspectCurrent(const Version& now) {
+  const bool moved = !now.file.SameInode(current_->stamp());
+  const bool spoiled = current_->IsSpoiled(moved);
+  if (!moved && !spoiled) return false;
+  // The change came after the last look. A writer that waits for us has made none yet.
+  const int64_t wall_ns = WallNs();
+  const bool held_back = !moved && !name_.path.empty() && now.file == current_->stamp();
+  changed_wall_ns_ =
+      held_back ? wall_ns : std::min(wall_ns, std::max(now.file.changed_ns, inspected_wall_ns_));
+  if (!spoiled) old_.push_back({current_, MonotonicNs(), MonotonicNs() + kFirstLookNs});
+  if (old_.size() > kMaxOldBuilds) {
+    old_.erase(old_.begin());
+    ++abandoned_builds_;
+  }
+  current_ = nullptr;
+  tried_.reset();
+  return true;
+}
+
+bool Family::Inspect() {
+  const int64_t wall_ns = WallNs();
+  const Version now = ReadVersion();
+  bool changed = std::erase_if(old_, [](OldBuild& old) { return old.build->IsSpoiled(); }) != 0;
+  if (current_ != nullptr) changed |= InspectCurrent(now);
+  inspected_wall_ns_ = wall_ns;
+  if (now != seen_ || changed) seen_since_ns_ = MonotonicNs();
+  seen_ = now;
+  if (!problem_.empty() && !problem_lasts_ && MonotonicNs() - seen_since_ns_ > kSettleNs) {
+    problem_lasts_ = changed = true;
+  }
+  return changed;
+}
+
+std::optional<Version> Family::Untried() const {
+  if (current_ != nullptr || (tried_ == seen_ && MonotonicNs() < retry_ns_)) return std::nullopt;
+  return seen_;
+}
+
+absl::StatusOr<std::shared_ptr<Build>> Family::ResolveAgain(resolver::Resolver& resolver,
+                                                            kernel::Kernel& kernel) const {
+  if (!name_.path.empty()) {
+    const UniqueFd file = kernel::LookUp(name_.root.get(), name_.path);
+    RETURN_IF_ERROR(kernel::ReadLease::Take(file.get()).status());  // not while it is written
+  }
+  ASSIGN_OR_RETURN(resolver::Resolution resolution, ResolveSteadily([&] {
+                     return name_.path.empty() ? resolver.Resolve(scope_, spec_)
+                                               : resolver.ResolveAgain(scope_, spec_, name_);
+                   }));
+  return Build::Create(std::move(resolution.probes), std::move(resolution.file), kernel);
+}
+
+void Family::Conclude(const Version& tried, absl::StatusOr<std::shared_ptr<Build>> result) {
+  if (result.ok()) {
+    current_ = *std::move(result);
+    // After a rollback, the name stands for a file that is traced already.
+    std::erase_if(
+        old_, [&](const OldBuild& old) { return old.build->stamp().SameInode(current_->stamp()); });
+    problem_.clear();
+    problem_lasts_ = false;
+    return;
+  }
+  const uint64_t now_ns = MonotonicNs();
+  if (tried_ != tried) problem_since_ns_ = now_ns;
+  tried_ = tried;
+  const bool being_written = ReasonOf(result.status()) == "FILE_CHANGING";
+  retry_ns_ = now_ns + (being_written
+                            ? kNsPerMs
+                            : std::clamp(now_ns - problem_since_ns_, kFirstRetryNs, kLastRetryNs));
+  const std::string problem = MessageOf(result.status());
+  if (problem != problem_) problem_lasts_ = false;
+  problem_ = problem;
+}
+
+bool Family::HasDueBuilds() const {
+  return std::ranges::any_of(old_, [](const OldBuild& old) { return old.due_ns <= MonotonicNs(); });
+}
+
+std::vector<std::shared_ptr<Build>> Family::TakeDueBuilds() {
+  std::vector<std::shared_ptr<Build>> due;
+  const uint64_t now_ns = MonotonicNs();
+  for (OldBuild& old : old_) {
+    if (old.due_ns > now_ns) continue;
+    old.due_ns = now_ns + std::min(now_ns - old.retired_ns, kLastLookNs);
+    due.push_back(old.build);
+  }
+  return due;
+}
+
+void Family::Forget(const Build& build) {
+  std::erase_if(old_, [&](const OldBuild& old) { return old.build.get() == &build; });
+}
+
+}  // namespace tracerd::probes

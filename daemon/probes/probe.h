@@ -1,0 +1,37 @@
+// A named probe: one member of a family.
+
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "daemon/probes/family.h"
+
+namespace tracerd::probes {
+
+// Guarded by the registry's lock once it is shared. Streams hold on to it while it is replaced.
+struct Probe {
+  std::string name;
+  std::shared_ptr<Family> family;
+  v1::Probe first;  // as it was added, under its name in the family
+  bool explicit_name = false;
+  bool removed = false;
+  uint32_t stream_count = 0;
+
+  // Where it is among the probes of one of its family's builds, if that has it.
+  std::optional<uint32_t> IndexIn(const Build& build) const;
+
+  // Why it has no place in the current file, or "".
+  std::string Problem() const;
+
+  v1::Probe Describe() const;
+};
+
+// One for each probe of the family's current build.
+std::vector<std::shared_ptr<Probe>> MakeProbes(const std::shared_ptr<Family>& family,
+                                               const std::string& creator);
+
+}  // namespace tracerd::probes

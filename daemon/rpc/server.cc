@@ -1,0 +1,154 @@
+#include "daemon/rpc/server.h"
+
+#include <grpc/support/log.h>
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/server_posix.h>
+#include <spdlog/spdlog.h>
+#include <sys/socket.h>
+
+#include "daemon/kernel/users.h"
+#include "daemon/rpc/backend.h"
+#include "grpc/health/v1/health.pb.h"
+#include "lib/base/text.h"
+#include "tracerd/internal/error_details.pb.h"
+#include "tracerd/v1/tracer.grpc.pb.h"
+
+namespace tracerd::rpc {
+namespace {
+
+constexpr std::chrono::seconds kGrace(2);
+
+// A client takes 8 KiB of trailers by default. They hold the message twice, once percent-encoded.
+constexpr size_t kMaxErrorBytes = 1600;
+
+std::string Shortened(std::string message) {
+  if (message.size() > kMaxErrorBytes) {
+    message.replace(kMaxErrorBytes * 3 / 4, message.size() - kMaxErrorBytes, " [...] ");
+  }
+  return ToUtf8(message);
+}
+
+grpc::Status ToGrpc(const absl::Status& status) {
+  if (status.ok()) return grpc::Status::OK;
+  internal::ErrorInfo info;
+  info.set_reason(ReasonOf(status));
+  info.set_domain("tracerd");
+  internal::RpcStatus details;
+  details.set_code(status.raw_code());
+  details.set_message(Shortened(MessageOf(status)));
+  internal::RpcDetail& detail = *details.add_details();
+  detail.set_type_url("type.googleapis.com/google.rpc.ErrorInfo");
+  detail.set_value(info.SerializeAsString());
+  return {static_cast<grpc::StatusCode>(status.code()), details.message(),
+          details.SerializeAsString()};
+}
+
+class Service final : public v1::Tracer::Service {
+ public:
+  explicit Service(Backend& backend) : backend_(backend) {}
+
+  // gRPC names a peer by its descriptor, which it keeps open while any call of it lasts.
+  void Introduce(int fd) {
+    ucred peer{.uid = static_cast<uid_t>(-1)};
+    socklen_t size = sizeof peer;
+    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    const std::scoped_lock lock(mutex_);
+    peers_["fd:" + std::to_string(fd)] = peer;
+  }
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is part of a name.
+#define TRACERD_UNARY(Name)                                                         \
+  grpc::Status Name(grpc::ServerContext* context, const v1::Name##Request* request, \
+                    v1::Name##Response* response) override {                        \
+    return ToGrpc(Call(*context, *request, *response));                             \
+  }
+  // NOLINTEND(bugprone-macro-parentheses)
+  TRACERD_UNARY(AddProbes)
+  TRACERD_UNARY(ListProbes)
+  TRACERD_UNARY(RemoveProbes)
+  TRACERD_UNARY(ListEvents)
+  TRACERD_UNARY(ListStreams)
+  TRACERD_UNARY(CancelStream)
+  TRACERD_UNARY(GetStatus)
+  TRACERD_UNARY(ListFunctions)
+  TRACERD_UNARY(ListLines)
+  TRACERD_UNARY(ListVariables)
+#undef TRACERD_UNARY
+
+  grpc::Status Subscribe(grpc::ServerContext* context, const v1::SubscribeRequest* request,
+                         grpc::ServerWriter<v1::SubscribeResponse>* writer) override {
+    const auto caller = Authorize(*context);
+    if (!caller.ok()) return ToGrpc(caller.status());
+    return ToGrpc(backend_.Stream(
+        *request, *caller, [&](const auto& message) { return writer->Write(message); },
+        [&] { return context->IsCancelled(); }));
+  }
+
+ private:
+  absl::StatusOr<Backend::Caller> Authorize(const grpc::ServerContext& context) {
+    std::unique_lock lock(mutex_);
+    const auto found = peers_.find(context.peer());
+    if (found == peers_.end() || (found->second.uid != 0 && found->second.uid != geteuid())) {
+      return Error(absl::StatusCode::kPermissionDenied, "NOT_ROOT",
+                   "only root may use this daemon\n  try again with sudo");
+    }
+    const ucred peer = found->second;
+    lock.unlock();
+    return Backend::Caller{static_cast<uint32_t>(peer.pid), kernel::LoginUser(peer.pid, peer.uid)};
+  }
+
+  template <typename Request, typename Response>
+  absl::Status Call(const grpc::ServerContext& context, const Request& request,
+                    Response& response) {
+    ASSIGN_OR_RETURN(const Backend::Caller caller, Authorize(context));
+    ASSIGN_OR_RETURN(response, backend_.Call(request, caller));
+    return absl::OkStatus();
+  }
+
+  Backend& backend_;
+  std::mutex mutex_;
+  std::map<std::string, ucred> peers_;
+};
+
+class GrpcServer final : public Server {
+ public:
+  explicit GrpcServer(Backend& backend) : service_(backend) {
+    gpr_set_log_function(
+        [](gpr_log_func_args* line) { spdlog::debug("gRPC: {}", Printable(line->message)); });
+    // Reflection can describe the health service only if its descriptors are linked.
+    grpc::health::v1::HealthCheckRequest::descriptor();
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+    server_ = grpc::ServerBuilder().RegisterService(&service_).BuildAndStart();
+    if (started()) {
+      server_->GetHealthCheckService()->SetServingStatus(v1::Tracer::service_full_name(), true);
+    }
+  }
+
+  ~GrpcServer() override {
+    if (started()) server_->Shutdown(std::chrono::system_clock::now() + kGrace);
+  }
+
+  bool started() const { return server_ != nullptr; }
+
+  void Serve(UniqueFd connection) override {
+    service_.Introduce(connection.get());
+    grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
+  }
+
+ private:
+  Service service_;
+  std::unique_ptr<grpc::Server> server_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Server>> Server::Start(Backend& backend) {
+  auto server = std::make_unique<GrpcServer>(backend);
+  if (!server->started()) return absl::InternalError("cannot start gRPC");
+  return server;
+}
+
+}  // namespace tracerd::rpc

@@ -1,0 +1,165 @@
+#include "daemon/subscriptions/catalog.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "lib/base/text.h"
+#include "lib/tracefs/tracepoint.h"
+
+namespace tracerd::subscriptions {
+namespace {
+
+// The ftrace system holds the tracers' own records, which are not tracepoints.
+bool IsStreamableSystem(std::string_view system) {
+  return system != "ftrace" && !kernel::Group::IsGroupName(system);
+}
+
+bool IsFolderName(std::string_view name) {
+  const auto plain = [](char c) { return c == '-' || IsIdentifier(std::string{'_', c}); };
+  return !name.empty() && std::ranges::all_of(name, plain);
+}
+
+// Gives a private probe a free name, unless its spec chose the name.
+absl::Status MakeUnique(probes::Probe& probe, std::set<std::string>& taken) {
+  const std::string stem = probe.name;
+  for (int suffix = 1; !taken.insert(probe.name).second; ++suffix) {
+    if (probe.explicit_name) {
+      return Error(
+          absl::StatusCode::kAlreadyExists, "NAME_TAKEN",
+          fmt::format("two events of this stream are named {}\n  give each a NAME= of its own",
+                      Quoted(stem)));
+    }
+    probe.name = fmt::format("{}_{}", stem, suffix);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+const std::vector<std::string>& Catalog::TracepointNames() {
+  if (!tracepoint_names_) {
+    tracepoint_names_ = tracefs_.ListEvents().value_or(std::vector<std::string>());
+    std::erase_if(*tracepoint_names_, [](const std::string& name) {
+      return !IsStreamableSystem(name.substr(0, name.find(':')));
+    });
+  }
+  return *tracepoint_names_;
+}
+
+std::optional<tracefs::Format> Catalog::ReadFormat(const std::string& name) const {
+  const size_t colon = name.find(':');
+  const std::string system = name.substr(0, colon);
+  const std::string event = colon == std::string::npos ? "" : name.substr(colon + 1);
+  if (!IsFolderName(system) || !IsFolderName(event) || !IsStreamableSystem(system)) return {};
+  auto format = tracefs_.ReadFormat(system, event);
+  return format.ok() ? std::optional(*std::move(format)) : std::nullopt;
+}
+
+std::vector<Event> Catalog::Find(const std::string& word) {
+  std::vector<Event> events;
+  std::set<std::string> names;
+  for (auto& probe : registry_.Match(word)) {
+    names.insert(probe->name);
+    events.push_back({.name = probe->name, .probe = std::move(probe)});
+  }
+  const auto add_tracepoint = [&](const std::string& name) {
+    std::optional<tracefs::Format> format = names.contains(name) ? std::nullopt : ReadFormat(name);
+    if (!format) return;
+    Tracepoint tracepoint{*format, tracefs::TracepointFields(*format)};
+    tracefs::AddDisplayHints(tracepoint.format, tracepoint.fields);
+    events.push_back(
+        {.name = name, .tracepoint = std::make_shared<Tracepoint>(std::move(tracepoint))});
+  };
+  if (!IsGlob(word)) {
+    add_tracepoint(word);
+  } else if (word.find(':') != std::string::npos) {
+    for (const std::string& name : TracepointNames()) {
+      if (GlobMatch(word, name)) add_tracepoint(name);
+    }
+  }
+  return events;
+}
+
+absl::Status Catalog::Unknown(const std::string& word) {
+  std::vector<std::string> names = registry_.Names();
+  std::ranges::copy(TracepointNames(), std::back_inserter(names));
+  std::string advice = DidYouMean(word, names);
+  for (const std::string& name : TracepointNames()) {
+    if (name.ends_with(":" + word)) advice = "\n  did you mean " + Quoted(name) + "?";
+  }
+  if (advice.empty()) advice = "\n  `tracectl events` lists what can be streamed";
+  return NotFound("UNKNOWN_EVENT",
+                  fmt::format("no probe or tracepoint {} {}{}",
+                              IsGlob(word) ? "matches" : "is named", Quoted(word), advice));
+}
+
+// "SYSTEM:word" is no spec, since only a line number can follow one colon there.
+bool Catalog::LooksLikeTracepoint(const std::string& word) {
+  const size_t colon = word.find(':');
+  return colon != std::string::npos && IsFolderName(word.substr(0, colon)) &&
+         word.find_first_of(" \t=:,", colon + 1) == std::string::npos && word[colon + 1] != '\0' &&
+         (IsIdentifier(word.substr(colon + 1, 1)) || word[colon + 1] == '*');
+}
+
+absl::StatusOr<std::vector<Event>> Catalog::Select(const v1::SubscribeRequest& request,
+                                                   const std::string& creator) {
+  std::vector<Event> selected;
+  std::set<std::string> names;
+  const auto select = [&](const std::string& word) {
+    std::vector<Event> found = Find(word);
+    for (Event& event : found) {
+      if (names.insert(event.name).second) selected.push_back(std::move(event));
+    }
+    return !found.empty();
+  };
+  for (const std::string& word : request.events()) {
+    if (!select(word)) return Unknown(word);
+  }
+  std::vector<std::string> specs;
+  for (const std::string& word : request.events_or_specs()) {
+    if (select(word) || std::ranges::count(specs, word) != 0) continue;
+    if (LooksLikeTracepoint(word)) return Unknown(word);
+    specs.push_back(word);
+  }
+  for (const std::string& spec : specs) {
+    ASSIGN_OR_RETURN(probes::Probes defined, registry_.Define(spec, request.scope(), creator));
+    for (auto& probe : defined) {
+      RETURN_IF_ERROR(MakeUnique(*probe, names));
+      selected.push_back({.name = probe->name, .probe = std::move(probe), .is_private = true});
+    }
+    if (selected.size() > probes::kMaxProbes) {
+      return LimitExceeded(fmt::format("that passes the limit of {} probes", probes::kMaxProbes));
+    }
+  }
+  return selected;
+}
+
+absl::StatusOr<v1::ListEventsResponse> Catalog::List(const v1::ListEventsRequest& request) {
+  v1::ListEventsResponse response;
+  v1::ListProbesRequest probes;
+  *probes.mutable_globs() = request.globs();
+  const v1::ListProbesResponse listed = registry_.List(probes);
+  for (const v1::Probe& probe : listed.probes()) {
+    v1::EventInfo& info = *response.add_events();
+    info.set_name(probe.name());
+    info.set_kind(probe.kind());
+    *info.mutable_fields() = probe.fields();
+  }
+  for (const std::string& name : TracepointNames()) {
+    const auto matches = [&](const std::string& glob) {
+      return glob.find(':') != std::string::npos && GlobMatch(glob, name);
+    };
+    if (!request.globs().empty() && std::ranges::none_of(request.globs(), matches)) continue;
+    const std::optional<tracefs::Format> format = ReadFormat(name);
+    if (!format) continue;
+    v1::EventInfo& info = *response.add_events();
+    info.set_name(name);
+    info.set_kind(v1::EVENT_KIND_TRACEPOINT);
+    *info.mutable_fields() = tracefs::TracepointFields(*format);
+  }
+  return response;
+}
+
+}  // namespace tracerd::subscriptions

@@ -1,0 +1,217 @@
+#include "daemon/subscriptions/flow.h"
+
+#include <algorithm>
+#include <set>
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+namespace tracerd::subscriptions {
+namespace {
+
+constexpr uint64_t kRetryNs = kNsPerSecond;
+
+uint64_t MissesOf(const std::vector<std::string>& kprobes, const KprobeMisses& misses) {
+  uint64_t total = 0;
+  for (const std::string& name : kprobes) {
+    if (const auto found = misses.find(name); found != misses.end()) total += found->second;
+  }
+  return total;
+}
+
+bool ShowsKernelSymbols(const v1::Schema& schema) {
+  return std::ranges::any_of(event::Flatten(schema.fields()), [](const event::Leaf& leaf) {
+    return leaf.type->display() == v1::DISPLAY_KERNEL_SYMBOL;
+  });
+}
+
+bool IsCurrent(const Unit& unit, const std::vector<Event>& events) {
+  return unit.build == nullptr || std::ranges::any_of(events, [&](const Event& event) {
+           return event.probe != nullptr && event.probe->family->current() == unit.build;
+         });
+}
+
+}  // namespace
+
+absl::StatusOr<std::shared_ptr<Flow>> Flow::Open(Settings settings, SourcePool& pool) {
+  auto flow = std::make_shared<Flow>(std::move(settings), pool);
+  Change change;
+  RETURN_IF_ERROR(flow->Prepare(change));
+  flow->Commit(change);
+  flow->open_ = true;
+  // Whatever is armed later finds the command running.
+  flow->settings_.target.start_at_exec = false;
+  return flow;
+}
+
+Flow::Flow(Settings settings, SourcePool& pool)
+    : settings_(std::move(settings)),
+      pool_(pool),
+      feed_(settings_.count, MaxBatchBytes(settings_)),
+      generation_(pool.GenerationOf(settings_.target)),
+      checked_wall_ns_(WallNs()) {
+  pool_.engine().RunSoon([this] { pool_.engine().Add(feed_); });
+}
+
+Flow::~Flow() {
+  pool_.engine().RunSoon([this] {
+    for (const auto& [unit, link] : links_) link.source->Disconnect(feed_);
+    pool_.engine().Remove(feed_);
+  });
+}
+
+bool Flow::filters_in_kernel() const {
+  return std::ranges::any_of(links_, [](const auto& one) { return one.second.filters_in_kernel; });
+}
+
+bool Flow::has_kprobes() const {
+  return missed_by_gone_ != 0 ||
+         std::ranges::any_of(links_, [](const auto& one) { return !one.second.kprobes.empty(); });
+}
+
+uint64_t Flow::Missed(const KprobeMisses& misses) const {
+  uint64_t total = missed_by_gone_;
+  for (const auto& [unit, link] : links_) {
+    total += std::max(MissesOf(link.kprobes, misses), link.missed_before) - link.missed_before;
+  }
+  return total;
+}
+
+absl::Status Flow::Arm(const Unit& unit, Change& change) {
+  std::vector<Output> outputs;
+  std::optional<pipeline::Term> pushed;
+  for (v1::Schema& schema : SchemasOf(unit)) {
+    if (symbols_ == nullptr && ShowsKernelSymbols(schema)) symbols_ = pool_.KernelSymbols();
+    Output& output = outputs.emplace_back(Output{std::move(schema)});
+    if (!settings_.filter) continue;
+    pipeline::Binding binding = pipeline::BindFilter(*settings_.filter, output.schema.fields());
+    if (open_ && settings_.events.size() == 1 && !binding.problems.empty()) {
+      change.reports.push_back(MakeNotice("filter_mismatch", output.schema.probe(),
+                                          MessageOf(binding.problems.begin()->second)));
+    }
+    // The kernel's count of what it rejects can be neither cut at an event nor split by user.
+    if (unit.names.size() == 1 && settings_.count == 0 && settings_.target.uids.empty()) {
+      pushed = binding.root;
+    }
+    output.filter.emplace(std::move(binding.root));
+  }
+  ASSIGN_OR_RETURN(PlannedUnit planned, PlanUnit(unit, pushed ? &*pushed : nullptr));
+  Link link{.kprobes = std::move(planned.kprobes)};
+  for (const pipeline::Channel& channel : planned.plan.channels) {
+    link.filters_in_kernel |= !channel.kernel_filter.empty();
+  }
+  if (!link.kprobes.empty()) {
+    link.missed_before = MissesOf(link.kprobes, pool_.kernel().tracefs.KprobeMisses());
+  }
+  if (watch_ == nullptr) {
+    ASSIGN_OR_RETURN(watch_, pool_.WatchFor(settings_.target, settings_.details));
+  }
+  ASSIGN_OR_RETURN(link.source, pool_.SourceFor(std::move(planned.plan), settings_.target, watch_));
+  change.come.emplace_back(link.source.get(), std::move(outputs));
+  links_.emplace(unit, std::move(link));
+  return absl::OkStatus();
+}
+
+// Once the flow is open, a failure becomes a gap.
+absl::Status Flow::Prepare(Change& change) {
+  const std::vector<Unit> units = UnitsOf(settings_.events);
+  const std::set<Unit> wanted(units.begin(), units.end());
+  for (auto link = links_.begin(); link != links_.end();) {
+    if (wanted.contains(link->first)) {
+      ++link;
+    } else {
+      change.gone.push_back(std::move(links_.extract(link++).mapped()));
+    }
+  }
+  retry_ns_ = UINT64_MAX;
+  for (const Unit& unit : units) {
+    if (links_.contains(unit)) continue;
+    const absl::Status status = Arm(unit, change);
+    if (status.ok()) continue;
+    const bool passing = ReasonOf(status) == "FILE_CHANGING";
+    if (!open_ && !passing) return WithContext(status, "cannot arm " + Quoted(unit.names[0]));
+    retry_ns_ = std::min(retry_ns_, MonotonicNs() + (passing ? 0 : kRetryNs));
+    if (passing && !IsCurrent(unit, settings_.events)) continue;
+    for (const std::string& name : unit.names) change.failures[name] = status;
+  }
+  return absl::OkStatus();
+}
+
+void Flow::Commit(Change& change) {
+  for (const Event& event : settings_.events) {
+    reporter_.Update(event, change.failures[event.name], change.reports);
+  }
+  std::erase_if(settings_.events, [](const Event& one) { return one.probe && one.probe->removed; });
+  if (change.gone.empty() && change.come.empty() && change.reports.empty()) return;
+  if (!open_) return pool_.engine().RunSoon([&] { Apply(change); });  // nobody listens yet
+  pool_.engine().RunInOrder([&] { Apply(change); });
+  for (const Link& link : change.gone) {
+    if (link.kprobes.empty()) continue;
+    const uint64_t missed = MissesOf(link.kprobes, pool_.kernel().tracefs.KprobeMisses());
+    missed_by_gone_ += std::max(missed, link.missed_before) - link.missed_before;
+  }
+}
+
+void Flow::Apply(Change& change) {
+  feed_.SetKernelSymbols(symbols_);
+  for (const Link& link : change.gone) {
+    pipeline::Engine::Settle(*link.source);
+    link.source->Disconnect(feed_);
+  }
+  for (auto& [source, outputs] : change.come) {
+    std::vector<uint32_t> handles;
+    for (Output& output : outputs) {
+      handles.push_back(feed_.AddOutput(std::move(output.schema), std::move(output.filter)));
+    }
+    pipeline::Engine::Settle(*source);  // what it has counted so far is not ours
+    source->Connect(feed_, std::move(handles));
+  }
+  for (v1::SubscribeResponse& report : change.reports) feed_.Announce(std::move(report));
+}
+
+void Flow::Reconcile() {
+  Change change;
+  Prepare(change).IgnoreError();
+  Commit(change);
+}
+
+void Flow::Tick() {
+  const int64_t since_wall_ns = std::exchange(checked_wall_ns_, WallNs());
+  const Generation before = std::exchange(generation_, pool_.GenerationOf(settings_.target));
+  // A cgroup that has only gone leaves nothing to miss.
+  const bool new_cgroup =
+      !std::ranges::equal(before.cgroups, generation_.cgroups,
+                          [](uint64_t was, uint64_t is) { return is == was || is == 0; });
+  if (before.cpus == generation_.cpus && !new_cgroup) {
+    if (MonotonicNs() >= retry_ns_) Reconcile();
+    return;
+  }
+  Change change;
+  for (const Event& event : settings_.events) {
+    reporter_.OpenGap(event, since_wall_ns, new_cgroup ? "cgroup_created" : "cpu_online",
+                      change.reports);
+  }
+  for (auto& [unit, link] : std::exchange(links_, {})) change.gone.push_back(std::move(link));
+  watch_ = nullptr;
+  Prepare(change).IgnoreError();
+  Commit(change);
+}
+
+void Flow::Settle() {
+  for (const auto& [unit, link] : links_) pipeline::Engine::Settle(*link.source);
+}
+
+void Flow::Attach(pipeline::Outlet& outlet) {
+  Settle();
+  feed_.Attach(outlet);
+  for (v1::SubscribeResponse& report : reporter_.OpenMatters()) {
+    outlet.Send(std::make_shared<v1::SubscribeResponse>(std::move(report)));
+  }
+}
+
+void Flow::Detach(pipeline::Outlet& outlet) {
+  Settle();
+  feed_.Detach(outlet);
+}
+
+}  // namespace tracerd::subscriptions

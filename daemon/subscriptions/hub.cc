@@ -1,0 +1,255 @@
+#include "daemon/subscriptions/hub.h"
+
+#include <fmt/format.h>
+#include <poll.h>
+#include <pthread.h>
+#include <spdlog/spdlog.h>
+
+#include <set>
+
+#include "lib/base/text.h"
+#include "lib/event/timestamp.h"
+
+namespace tracerd::subscriptions {
+namespace {
+
+constexpr uint64_t kTickNs = 100 * kNsPerMs;
+
+probes::Probes ProbesOf(const std::vector<Event>& events) {
+  probes::Probes probes;
+  for (const Event& event : events) {
+    if (event.probe != nullptr) probes.push_back(event.probe);
+  }
+  return probes;
+}
+
+pipeline::Message MakeReady(uint64_t id, const std::vector<Event>& events) {
+  auto message = std::make_shared<v1::SubscribeResponse>();
+  v1::Ready& ready = *message->mutable_ready();
+  ready.set_stream_id(id);
+  for (const Event& event : events) {
+    ready.add_events(event.name);
+    if (event.is_private) *ready.add_probes() = event.probe->Describe();
+  }
+  return message;
+}
+
+v1::StreamInfo MakeInfo(uint64_t id, const v1::SubscribeRequest& request, const Caller& caller) {
+  v1::StreamInfo info;
+  info.set_id(id);
+  info.set_user(ToUtf8(caller.user));
+  info.set_client_pid(caller.pid);
+  *info.mutable_start_time() = event::ToTimestamp(WallNs());
+  *info.mutable_target() = request.target();
+  info.set_filter(request.filter());
+  return info;
+}
+
+}  // namespace
+
+Hub::Hub(kernel::Kernel& kernel, probes::Registry& registry, uint64_t ring_bytes)
+    : kernel_(kernel),
+      registry_(registry),
+      pool_(kernel, ring_bytes),
+      monitor_([this] { Monitor(); }) {
+  const std::scoped_lock lock(registry_.mutex());
+  registry_.SetObserver([this] { OnProbesChanged(); });
+}
+
+Hub::~Hub() {
+  Shutdown();
+  monitor_.join();
+}
+
+void Hub::Shutdown() {
+  const std::scoped_lock lock(registry_.mutex());
+  stopping_ = true;
+  registry_.SetObserver(nullptr);
+  Endings endings;
+  for (const auto& [id, stream] : streams_) endings[id] = v1::END_REASON_SHUTDOWN;
+  End(endings);
+  wakeup_.Signal();
+}
+
+std::vector<std::shared_ptr<Flow>> Hub::Flows() const {
+  std::set<std::shared_ptr<Flow>> flows;
+  for (const auto& [id, stream] : streams_) flows.insert(stream.flow);
+  return {flows.begin(), flows.end()};
+}
+
+absl::StatusOr<std::shared_ptr<Flow>> Hub::FlowFor(Settings settings) {
+  if (stopping_) return Error(absl::StatusCode::kUnavailable, "STOPPING", "the daemon is stopping");
+  if (streams_.size() >= kMaxStreams) {
+    return LimitExceeded(fmt::format("the limit of {} streams is reached", kMaxStreams));
+  }
+  for (const Event& event : settings.events) {
+    if (event.probe == nullptr || !event.probe->removed) continue;
+    return NotFound("UNKNOWN_EVENT", "the probe " + Quoted(event.name) + " has just been removed");
+  }
+  RETURN_IF_ERROR(CheckFilter(settings));
+  CheckMachine();
+  for (const auto& flow : Flows()) {
+    if (CanShare(flow->settings(), settings)) return flow;
+  }
+  return Flow::Open(std::move(settings), pool_);
+}
+
+absl::StatusOr<std::shared_ptr<Subscriber>> Hub::Subscribe(const v1::SubscribeRequest& request,
+                                                           const Caller& caller) {
+  ASSIGN_OR_RETURN(Settings settings, ReadSettings(request, caller.pid));
+  ASSIGN_OR_RETURN(settings.events,
+                   Catalog(registry_, kernel_.tracefs).Select(request, caller.user));
+  registry_.Refresh(ProbesOf(settings.events));
+
+  const std::scoped_lock lock(registry_.mutex());
+  ASSIGN_OR_RETURN(std::shared_ptr<Flow> flow, FlowFor(settings));
+  const uint64_t id = ++last_id_;
+  auto subscriber =
+      std::make_shared<Subscriber>(id, settings.queue_bytes, [this] { wakeup_.Signal(); });
+  Stream fresh{subscriber, flow, ProbesOf(settings.events), MakeInfo(id, request, caller),
+               Lifeline(settings.target)};
+  Stream& stream = streams_.emplace(id, std::move(fresh)).first->second;
+  for (const auto& probe : stream.probes) ++probe->stream_count;
+  if (flow->has_kprobes()) stream.missed = flow->Missed(kernel_.tracefs.KprobeMisses());
+  pool_.engine().RunSoon([&] { UpdateOwnProcesses(); });
+  const pipeline::Message ready = MakeReady(id, settings.events);
+  pool_.engine().RunInOrder([&] {
+    subscriber->Send(ready);
+    flow->Attach(*subscriber);
+  });
+  if (settings.duration_ns) stream.deadline_ns = MonotonicNs() + *settings.duration_ns;
+  spdlog::info("stream {} opened by {}", id, Printable(caller.user));
+  registry_.OnUseChanged();
+  wakeup_.Signal();
+  return subscriber;
+}
+
+// On the engine's thread, while the holder of the lock waits for it.
+void Hub::UpdateOwnProcesses() {
+  pipeline::OwnProcesses& own = pool_.own_processes();
+  own = {static_cast<uint32_t>(getpid())};
+  for (const auto& [id, stream] : streams_) {
+    if (stream.info.client_pid() != 0) own.insert(stream.info.client_pid());
+  }
+}
+
+absl::Status Hub::Cancel(uint64_t id) {
+  const std::scoped_lock lock(registry_.mutex());
+  if (!streams_.contains(id)) {
+    return NotFound("UNKNOWN_STREAM",
+                    fmt::format("no stream {} is open\n  `tracectl list-streams` shows them", id));
+  }
+  End({{id, v1::END_REASON_CANCELLED}});
+  return absl::OkStatus();
+}
+
+v1::ListStreamsResponse Hub::List() {
+  const std::scoped_lock lock(registry_.mutex());
+  v1::ListStreamsResponse response;
+  for (const auto& [id, stream] : streams_) {
+    v1::StreamInfo& info = *response.add_streams() = stream.info;
+    for (const Event& event : stream.flow->settings().events) info.add_events(event.name);
+    info.set_filter_in_kernel(stream.flow->filters_in_kernel());
+    *info.mutable_totals() = stream.subscriber->totals();
+    info.set_queued_bytes(stream.subscriber->queued_bytes());
+  }
+  return response;
+}
+
+void Hub::OnProbesChanged() {
+  for (const auto& flow : Flows()) flow->Reconcile();
+  Endings endings;
+  for (auto& [id, stream] : streams_) {
+    std::erase_if(stream.probes, [](const auto& probe) { return probe->removed; });
+    if (stream.flow->settings().events.empty()) endings[id] = v1::END_REASON_PROBES_REMOVED;
+  }
+  End(endings);
+}
+
+void Hub::CountMisses(const std::vector<Stream*>& streams) {
+  std::optional<KprobeMisses> misses;
+  for (Stream* stream : streams) {
+    if (!stream->flow->has_kprobes()) continue;
+    if (!misses) misses = kernel_.tracefs.KprobeMisses();
+    const uint64_t missed = stream->flow->Missed(*misses);
+    if (missed <= stream->missed) continue;
+    const uint64_t more = missed - std::exchange(stream->missed, missed);
+    stream->subscriber->CountMissed(more);
+    stream->subscriber->Send(std::make_shared<v1::SubscribeResponse>(MakeNotice(
+        "missed", "",
+        fmt::format("the kernel missed {} hits, of any process: too many calls were waiting to "
+                    "return, or a probe was hit within another",
+                    more))));
+  }
+}
+
+void Hub::End(const Endings& endings) {
+  if (endings.empty()) return;
+  std::vector<Stream*> ending;
+  for (const auto& [id, reason] : endings) ending.push_back(&streams_.at(id));
+  pool_.engine().RunInOrder([&] {
+    for (const Stream* stream : ending) stream->flow->Detach(*stream->subscriber);
+  });
+  CountMisses(ending);
+  for (const auto& [id, reason] : endings) {
+    const std::shared_ptr<Subscriber> subscriber = streams_.at(id).subscriber;
+    for (const auto& probe : streams_.at(id).probes) --probe->stream_count;
+    streams_.erase(id);  // first, so that the reaper has its perf events before the summary is read
+    subscriber->Finish(reason);
+    spdlog::info("stream {} ended: {}", id, v1::EndReason_Name(reason));
+  }
+  pool_.engine().RunSoon([&] { UpdateOwnProcesses(); });
+  registry_.OnUseChanged();
+}
+
+void Hub::CheckMachine() {
+  if (hotplug_.CameOnline()) pool_.OnCpuOnline();
+  for (const auto& flow : Flows()) flow->Tick();
+}
+
+void Hub::EndThoseDue() {
+  Endings endings;
+  std::vector<Stream*> others;
+  for (auto& [id, stream] : streams_) {
+    if (const v1::EndReason reason = stream.subscriber->wanted_end()) {
+      endings[id] = reason;
+    } else if (stream.lifeline.IsCut()) {
+      endings[id] = v1::END_REASON_TARGET_EXITED;
+    } else if (stream.deadline_ns <= MonotonicNs()) {
+      endings[id] = v1::END_REASON_DURATION;
+    } else {
+      others.push_back(&stream);
+    }
+  }
+  End(endings);
+  if (MonotonicNs() < misses_due_ns_) return;
+  misses_due_ns_ = MonotonicNs() + kNsPerSecond;
+  CountMisses(others);
+}
+
+void Hub::Monitor() {
+  pthread_setname_np(pthread_self(), "tracerd-streams");
+  while (true) {
+    std::unique_lock lock(registry_.mutex());
+    if (stopping_) return;
+    wakeup_.Clear();
+    EndThoseDue();
+    CheckMachine();
+
+    std::vector<pollfd> fds = {{wakeup_.fd(), POLLIN, 0}, {hotplug_.fd(), POLLIN, 0}};
+    std::vector<std::shared_ptr<const UniqueFd>> held;
+    const uint64_t now_ns = MonotonicNs();
+    uint64_t until_ns = now_ns + kTickNs;
+    for (const auto& [id, stream] : streams_) {
+      until_ns = std::clamp(stream.deadline_ns, now_ns, until_ns);
+      if (const auto& signal = held.emplace_back(stream.lifeline.signal())) {
+        fds.push_back({signal->get(), POLLIN, 0});
+      }
+    }
+    const bool idle = streams_.empty();
+    lock.unlock();
+    poll(fds.data(), fds.size(), idle ? -1 : static_cast<int>((until_ns - now_ns) / kNsPerMs) + 1);
+  }
+}
+
+}  // namespace tracerd::subscriptions

@@ -1,0 +1,28 @@
+#include "daemon/subscriptions/lifeline.h"
+
+#include <poll.h>
+#include <sys/syscall.h>
+
+namespace tracerd::subscriptions {
+
+Lifeline::Lifeline(const capture::Target& target)
+    : processes_(target.processes), threads_(target.threads), per_task_(target.per_task()) {}
+
+bool Lifeline::IsCut() {
+  for (; !processes_.empty(); processes_.pop_back(), pidfd_ = nullptr) {
+    if (pidfd_ != nullptr) {
+      pollfd exited{pidfd_->get(), POLLIN, 0};
+      if (poll(&exited, 1, 0) <= 0) return false;
+      continue;
+    }
+    // Opened before the check, so that it cannot be of a later process with the same id.
+    UniqueFd pidfd(static_cast<int>(syscall(SYS_pidfd_open, processes_.back().tid, 0)));
+    if (!capture::IsAlive(processes_.back(), true)) continue;
+    if (pidfd.valid()) pidfd_ = std::make_shared<UniqueFd>(std::move(pidfd));
+    return false;
+  }
+  while (!threads_.empty() && !capture::IsAlive(threads_.back(), false)) threads_.pop_back();
+  return per_task_ && threads_.empty();
+}
+
+}  // namespace tracerd::subscriptions

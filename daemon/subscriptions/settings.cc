@@ -1,0 +1,108 @@
+#include "daemon/subscriptions/settings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "daemon/pipeline/filter.h"
+#include "daemon/subscriptions/subscriber.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/base/units.h"
+
+namespace tracerd::subscriptions {
+namespace {
+
+constexpr size_t kMaxBatchBytes = size_t{256} << 10;
+constexpr int64_t kMaxDurationSeconds = int64_t{100} * 366 * 24 * 3600;
+
+absl::Status BadRequest(std::string_view message) {
+  return InvalidArgument("BAD_REQUEST", message);
+}
+
+absl::StatusOr<pipeline::Details> ReadDetails(const v1::SubscribeRequest& request) {
+  pipeline::Details details;
+  for (const int detail : request.details()) {
+    if (detail == v1::DETAIL_UNSPECIFIED || !v1::Detail_IsValid(detail)) {
+      return BadRequest(fmt::format("this daemon knows no detail with the number {}", detail));
+    }
+    details.ppid |= detail == v1::DETAIL_PPID;
+    details.uid |= detail == v1::DETAIL_UID;
+    details.exe |= detail == v1::DETAIL_EXE;
+    details.cmdline |= detail == v1::DETAIL_CMDLINE;
+    details.ancestors |= detail == v1::DETAIL_ANCESTORS;
+  }
+  return details;
+}
+
+absl::StatusOr<std::optional<uint64_t>> ReadDuration(const v1::SubscribeRequest& request) {
+  if (!request.has_duration()) return std::nullopt;
+  const google::protobuf::Duration& duration = request.duration();
+  if (duration.seconds() < 0 || duration.nanos() < 0 || duration.seconds() > kMaxDurationSeconds) {
+    return BadRequest("the duration must be from 0 to 100 years");
+  }
+  return duration.seconds() * kNsPerSecond + duration.nanos();
+}
+
+}  // namespace
+
+absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request, uint32_t caller_pid) {
+  if (request.events().empty() && request.events_or_specs().empty()) {
+    return InvalidArgument("NO_EVENT", "no event was named\n  `tracectl events` lists them");
+  }
+  if (!v1::Encoding_IsValid(request.encoding())) {
+    return BadRequest(fmt::format("this daemon knows no encoding with the number {}",
+                                  static_cast<int>(request.encoding())));
+  }
+  Settings settings{.count = request.count()};
+  settings.queue_bytes = request.queue_bytes() == 0 ? kDefaultQueueBytes : request.queue_bytes();
+  if (settings.queue_bytes < kMinQueueBytes || settings.queue_bytes > kMaxQueueBytes) {
+    return BadRequest(fmt::format("the queue's size must be from {} to {}",
+                                  FormatSize(kMinQueueBytes), FormatSize(kMaxQueueBytes)));
+  }
+  ASSIGN_OR_RETURN(settings.details, ReadDetails(request));
+  ASSIGN_OR_RETURN(settings.duration_ns, ReadDuration(request));
+  if (!Trim(request.filter()).empty()) {
+    ASSIGN_OR_RETURN(settings.filter, spec::ParseFilter(request.filter()));
+  }
+  ASSIGN_OR_RETURN(settings.target, capture::ResolveTarget(request.target(), caller_pid));
+  return settings;
+}
+
+absl::Status CheckFilter(Settings& settings) {
+  if (!settings.filter) return absl::OkStatus();
+  std::optional<std::map<size_t, absl::Status>> common;
+  pipeline::Details& details = settings.details;
+  for (const Event& event : settings.events) {
+    const pipeline::Binding binding =
+        pipeline::BindFilter(*settings.filter, event.probe ? event.probe->Describe().fields()
+                                                           : event.tracepoint->fields);
+    if (!common) common = binding.problems;
+    std::erase_if(*common, [&](const auto& one) { return !binding.problems.contains(one.first); });
+    details.ppid |= binding.details.ppid;
+    details.uid |= binding.details.uid;
+    details.exe |= binding.details.exe;
+    details.cmdline |= binding.details.cmdline;
+    details.ancestors |= binding.details.ancestors;
+  }
+  return !common || common->empty() ? absl::OkStatus() : common->begin()->second;
+}
+
+size_t MaxBatchBytes(const Settings& settings) {
+  return std::min(kMaxBatchBytes, settings.queue_bytes / 4);
+}
+
+bool CanShare(const Settings& one, const Settings& other) {
+  const auto same_event = [](const Event& a, const Event& b) {
+    return a.name == b.name && a.probe == b.probe;
+  };
+  const auto text = [](const Settings& settings) {
+    return settings.filter ? settings.filter->text : "";
+  };
+  return one.count == 0 && other.count == 0 && one.target == other.target &&
+         one.details == other.details && text(one) == text(other) &&
+         MaxBatchBytes(one) == MaxBatchBytes(other) &&
+         std::ranges::equal(one.events, other.events, same_event);
+}
+
+}  // namespace tracerd::subscriptions

@@ -1,0 +1,37 @@
+// A request for a stream, checked.
+
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "daemon/capture/target.h"
+#include "daemon/pipeline/process_table.h"
+#include "daemon/subscriptions/catalog.h"
+#include "lib/spec/filter.h"
+
+namespace tracerd::subscriptions {
+
+struct Settings {
+  std::vector<Event> events;
+  capture::Target target;
+  std::optional<spec::Filter> filter;
+  pipeline::Details details;
+  uint64_t count = 0;
+  uint64_t queue_bytes = 0;
+  std::optional<uint64_t> duration_ns;
+};
+
+// Everything but the events, which can take long.
+absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request, uint32_t caller_pid);
+
+// With the registry's lock. Refuses a filter of which a part fits none of the events, and adds the
+// details that it reads.
+absl::Status CheckFilter(Settings& settings);
+
+size_t MaxBatchBytes(const Settings& settings);
+
+// Whether the two can take the very same batches.
+bool CanShare(const Settings& one, const Settings& other);
+
+}  // namespace tracerd::subscriptions

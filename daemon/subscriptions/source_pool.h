@@ -1,0 +1,67 @@
+// Lets all who observe the same thing in the same way share one set of perf events.
+
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "daemon/pipeline/engine.h"
+#include "daemon/pipeline/source.h"
+
+namespace tracerd::subscriptions {
+
+// Perf events that were opened in one generation see nothing of the CPUs or cgroups of a later one.
+struct Generation {
+  uint64_t cpus = 0;
+  std::vector<uint64_t> cgroups;
+
+  auto operator<=>(const Generation&) const = default;
+};
+
+// Guarded by the registry's lock, which must also be held to drop what it gives out. That is in the
+// engine until its last user drops it, and is then closed by the reaper.
+class SourcePool {
+ public:
+  SourcePool(kernel::Kernel& kernel, uint64_t ring_bytes)
+      : kernel_(kernel), rings_(ring_bytes), engine_(rings_) {}
+
+  pipeline::Engine& engine() { return engine_; }
+  kernel::Kernel& kernel() { return kernel_; }
+  uint64_t ring_bytes() const { return rings_.ring_bytes(); }
+
+  // Belongs to the engine's thread.
+  pipeline::OwnProcesses& own_processes() { return own_; }
+
+  void OnCpuOnline() { ++cpu_generation_; }
+  Generation GenerationOf(const capture::Target& target) const;
+
+  absl::StatusOr<std::shared_ptr<pipeline::Watch>> WatchFor(const capture::Target& target,
+                                                            pipeline::Details details);
+
+  // `plan` is dropped if a source with the same events and kernel filters is open.
+  absl::StatusOr<std::shared_ptr<pipeline::Source>> SourceFor(
+      pipeline::SourcePlan plan, const capture::Target& target,
+      const std::shared_ptr<pipeline::Watch>& watch);
+
+  // Read anew once nobody uses it, which brings in modules that were loaded since.
+  std::shared_ptr<const kernel::SymbolTable> KernelSymbols();
+
+ private:
+  using WatchKey = std::tuple<capture::Target, pipeline::Details, bool, uint64_t>;
+  using Channels = std::vector<std::pair<uint32_t, std::string>>;
+  using SourceKey = std::tuple<Channels, capture::Target, const pipeline::Watch*, Generation>;
+
+  kernel::Kernel& kernel_;
+  capture::Rings rings_;
+  pipeline::OwnProcesses own_;
+  pipeline::Engine engine_;
+  uint64_t cpu_generation_ = 0;
+  std::map<WatchKey, std::weak_ptr<pipeline::Watch>> watches_;
+  std::map<SourceKey, std::weak_ptr<pipeline::Source>> sources_;
+  std::weak_ptr<const kernel::SymbolTable> symbols_;
+};
+
+}  // namespace tracerd::subscriptions

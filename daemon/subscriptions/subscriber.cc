@@ -1,0 +1,117 @@
+#include "daemon/subscriptions/subscriber.h"
+
+#include "lib/event/timestamp.h"
+
+namespace tracerd::subscriptions {
+namespace {
+
+// What a queued batch takes besides its data.
+constexpr size_t kBatchOverheadBytes = 512;
+
+}  // namespace
+
+void Subscriber::Push(Entry entry) {
+  queued_bytes_ += entry.bytes;
+  if (entry.bytes == 0 && entry.lost == nullptr) ++unread_reports_;
+  queue_.push_back(std::move(entry));
+  filled_.notify_one();
+}
+
+bool Subscriber::SendBatch(const pipeline::Message& message, size_t bytes) {
+  bytes += kBatchOverheadBytes;
+  const std::scoped_lock lock(mutex_);
+  if (queued_bytes_ != 0 && queued_bytes_ + bytes > limit_bytes_) {
+    AddLost(message->batch().count(), v1::LOSS_STAGE_QUEUE);
+    return false;
+  }
+  totals_.set_delivered(totals_.delivered() + message->batch().count());
+  Push({message, bytes});
+  return true;
+}
+
+void Subscriber::Send(const pipeline::Message& message) {
+  const std::scoped_lock lock(mutex_);
+  had_gap_ = had_gap_ || message->has_gap();
+  Push({message});
+  if (unread_reports_ < kMaxUnreadReports) return;
+  wanted_end_ = v1::END_REASON_CANCELLED;
+  wake_();
+}
+
+void Subscriber::SendLost(uint64_t count, v1::LossStage stage) {
+  const std::scoped_lock lock(mutex_);
+  AddLost(count, stage);
+}
+
+// Losses with nothing between them are one message, so a stuck subscriber's queue does not grow.
+void Subscriber::AddLost(uint64_t count, v1::LossStage stage) {
+  totals_.set_lost(totals_.lost() + count);
+  for (auto entry = queue_.rbegin(); entry != queue_.rend() && entry->lost != nullptr; ++entry) {
+    if (entry->lost->stage() != stage) continue;
+    entry->lost->set_count(entry->lost->count() + count);
+    return;
+  }
+  auto message = std::make_shared<v1::SubscribeResponse>();
+  v1::Lost* lost = message->mutable_lost();
+  *lost->mutable_time() = event::ToTimestamp(WallNs());
+  lost->set_count(count);
+  lost->set_stage(stage);
+  Push({.message = std::move(message), .lost = lost});
+}
+
+void Subscriber::Count(const pipeline::Tally& tally) {
+  const std::scoped_lock lock(mutex_);
+  totals_.set_filtered(totals_.filtered() + tally.filtered);
+  totals_.set_undecided(totals_.undecided() + tally.undecided);
+  totals_.set_late(totals_.late() + tally.late);
+}
+
+void Subscriber::OnCountReached() {
+  const std::scoped_lock lock(mutex_);
+  wanted_end_ = v1::END_REASON_COUNT;
+  wake_();
+}
+
+void Subscriber::CountMissed(uint64_t count) {
+  const std::scoped_lock lock(mutex_);
+  totals_.set_missed(totals_.missed() + count);
+}
+
+void Subscriber::Finish(v1::EndReason reason) {
+  auto message = std::make_shared<v1::SubscribeResponse>();
+  *message->mutable_summary() = totals();
+  const std::scoped_lock lock(mutex_);
+  // The count may have been reached by the last events before some other end.
+  message->mutable_summary()->set_end_reason(wanted_end_ == v1::END_REASON_COUNT ? wanted_end_
+                                                                                 : reason);
+  Push({std::move(message)});
+}
+
+pipeline::Message Subscriber::Next(std::chrono::milliseconds patience) {
+  std::unique_lock lock(mutex_);
+  if (!filled_.wait_for(lock, patience, [this] { return !queue_.empty(); })) return nullptr;
+  Entry entry = std::move(queue_.front());
+  queue_.pop_front();
+  queued_bytes_ -= entry.bytes;
+  if (entry.bytes == 0 && entry.lost == nullptr) --unread_reports_;
+  return std::move(entry.message);
+}
+
+v1::EndReason Subscriber::wanted_end() const {
+  const std::scoped_lock lock(mutex_);
+  return wanted_end_;
+}
+
+v1::Summary Subscriber::totals() const {
+  const std::scoped_lock lock(mutex_);
+  v1::Summary totals = totals_;
+  totals.set_complete(totals.lost() == 0 && totals.missed() == 0 && !had_gap_);
+  return totals;
+}
+
+uint64_t Subscriber::queued_bytes() const {
+  const std::scoped_lock lock(mutex_);
+  return queued_bytes_;
+}
+
+}  // namespace tracerd::subscriptions

@@ -1,0 +1,77 @@
+// One subscriber's queue and account.
+
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+
+#include "daemon/pipeline/feed.h"
+
+namespace tracerd::subscriptions {
+
+inline constexpr uint64_t kMinQueueBytes = uint64_t{64} << 10;
+inline constexpr uint64_t kDefaultQueueBytes = uint64_t{32} << 20;
+inline constexpr uint64_t kMaxQueueBytes = uint64_t{1} << 30;
+
+// Gaps, notices and schemas are never dropped, so a stream that leaves this many unread is ended.
+inline constexpr size_t kMaxUnreadReports = 100'000;
+
+// Thread-safe. The engine fills the queue, and one thread empties it. Its lock is taken once for a
+// batch, and is never held while anything waits.
+class Subscriber final : public pipeline::Outlet {
+ public:
+  // `wake` is called when wanted_end() has changed.
+  Subscriber(uint64_t id, uint64_t queue_bytes, std::function<void()> wake)
+      : id_(id), limit_bytes_(queue_bytes), wake_(std::move(wake)) {}
+
+  uint64_t id() const { return id_; }
+
+  bool SendBatch(const pipeline::Message& message, size_t bytes) override;
+  void Send(const pipeline::Message& message) override;
+  void SendLost(uint64_t count, v1::LossStage stage) override;
+  void Count(const pipeline::Tally& tally) override;
+  void OnCountReached() override;
+
+  void CountMissed(uint64_t count);
+
+  // Queues the summary, which is the last message.
+  void Finish(v1::EndReason reason);
+
+  // The next message, or null if none comes within `patience`.
+  pipeline::Message Next(std::chrono::milliseconds patience);
+
+  // Why the stream should be ended, if it should.
+  v1::EndReason wanted_end() const;
+
+  v1::Summary totals() const;
+  uint64_t queued_bytes() const;
+
+ private:
+  struct Entry {
+    pipeline::Message message;
+    size_t bytes = 0;
+    v1::Lost* lost = nullptr;  // into `message`, which is this queue's own
+  };
+
+  void Push(Entry entry);
+  void AddLost(uint64_t count, v1::LossStage stage);
+
+  const uint64_t id_;
+  const uint64_t limit_bytes_;
+  const std::function<void()> wake_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable filled_;
+  std::deque<Entry> queue_;
+  uint64_t queued_bytes_ = 0;
+  size_t unread_reports_ = 0;
+  v1::Summary totals_;
+  bool had_gap_ = false;
+  v1::EndReason wanted_end_ = v1::END_REASON_UNSPECIFIED;
+};
+
+}  // namespace tracerd::subscriptions

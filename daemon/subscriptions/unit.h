@@ -1,0 +1,37 @@
+// What one source observes: a tracepoint, or some probes of one build.
+
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "daemon/pipeline/source.h"
+#include "daemon/subscriptions/catalog.h"
+
+namespace tracerd::subscriptions {
+
+struct Unit {
+  std::shared_ptr<const Tracepoint> tracepoint;
+  std::shared_ptr<probes::Build> build;
+  probes::Subset subset;
+  std::vector<std::string> names;  // of the tracepoint, or in step with `subset`
+
+  auto operator<=>(const Unit&) const = default;
+};
+
+// The units that cover these events now, in every build that may be running.
+std::vector<Unit> UnitsOf(const std::vector<Event>& events);
+
+// One for each name, without its id.
+std::vector<v1::Schema> SchemasOf(const Unit& unit);
+
+struct PlannedUnit {
+  pipeline::SourcePlan plan;
+  std::vector<std::string> kprobes;  // the names of its definitions, if they are in the kernel
+};
+
+// Has the kernel apply what it can of `filter`, which is bound to the unit's only schema, or null.
+absl::StatusOr<PlannedUnit> PlanUnit(const Unit& unit, const pipeline::Term* filter);
+
+}  // namespace tracerd::subscriptions
