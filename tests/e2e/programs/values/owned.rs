@@ -1,0 +1,24 @@
+// Rust values: strings, slices, tuples and enums.
+use std::hint::black_box;
+
+struct Order {
+    name: String,
+    sizes: Vec<u16>,
+    place: (i8, u64),
+    discount: Option<u32>,
+}
+
+#[inline(never)]
+fn ship(order: &Order, label: &str, weights: &[i32], count: u8) -> i64 {
+    black_box((&order.name, &order.sizes, &order.place, &order.discount));
+    black_box((label, weights));
+    -i64::from(black_box(count))
+}
+
+fn main() {
+    for discount in [Some(15), None] {
+        let order = Order { name: "tea".into(), sizes: vec![1, 2], place: (-3, 4), discount };
+        let (label, weights) = black_box((&"fragile!"[..7], &[5, -6][..]));
+        black_box(ship(black_box(&order), label, weights, black_box(7)));
+    }
+}
