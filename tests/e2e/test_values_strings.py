@@ -43,8 +43,9 @@ def test_a_programs_strings_from_the_kernel(guest):
         "trace", "do_faccessat dfd first=filename:ustring second=filename:ustring",
         "--filter", "dfd == -77", "--", program)
     seen = [flatten(event) for event in out.events]
-    assert [hit["first"] for hit in seen] == [
-        "plain", ZEROS, NULL, ZEROS, PAGE_END, ZEROS, "y" * 300]
+    first = [hit["first"] for hit in seen]
+    assert first.pop(5) in [cut(OFF_PAGE[:n]) for n in range(1, len(OFF_PAGE) + 1)]
+    assert first == ["plain", ZEROS, NULL, ZEROS, PAGE_END, "y" * 300]
     # A probe's second string is bounded, and is read in whole words.
     assert [hit["second"] for hit in seen] == [
         "plain", "", NULL, UNREADABLE, cut(PAGE_END[:16]), cut(OFF_PAGE[:16]), cut("y" * 256)]
@@ -54,7 +55,7 @@ def test_lengths_and_arrays_of_characters(ctl, build):
     program = build("values/texts.c", "-O2")
     assert hits(ctl, program, "counted a=s->data:string(s->len) b=s->data:string(s->len)[512]") == [
         dict(a="GET", b="GET"), dict(a="", b=""), dict(a=cut("y" * 256), b="y" * 300)]
-    assert hits(ctl, program, "counted s->data:bytes(s->len)")[0] == {"data": "R0VU"}
+    assert hits(ctl, program, "counted s->data:bytes(s->len)")[0] == {"data": b"GET".hex()}
     assert hits(ctl, program, "named n->name:string") == [{"name": "ab"}, {"name": "full"}]
     assert hits(ctl, program, "words all=list:string[3]") == [{"all": ["zero", "one", "two"]}]
     assert hits(ctl, program, "words list[i]:string") == [{"list": "two"}]

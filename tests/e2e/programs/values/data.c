@@ -59,6 +59,7 @@ KEEP long factorial(int n) {
 KEEP void tick(void) { USE(0); }
 KEEP int scopes(int n) {
   int outer = n * 3;
+  USE(outer);
   tick();  // outer
   {
     int n = outer + 1;
