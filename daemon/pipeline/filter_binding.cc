@@ -55,6 +55,14 @@ bool IsUnknown(const Term& term) {
   return term.op == FilterOp::kName && term.from == From::kNowhere;
 }
 
+// How an error names a comparison.
+std::string Subject(const FilterNode& comparison) {
+  for (const FilterNode& operand : comparison.operands) {
+    if (operand.op == FilterOp::kName) return "the filter on " + Quoted(operand.text);
+  }
+  return "the filter";
+}
+
 class Binder {
  public:
   Binder(const spec::Filter& filter, const event::Fields& fields)
@@ -178,10 +186,10 @@ class Binder {
       return Fail(node, "FILTER_TYPE", "a struct or an array cannot be compared as a whole");
     }
     if ((left_type == Type::kText) != (right.type == Type::kText)) {
-      return Fail(node, "FILTER_TYPE", "this compares a number with text");
+      return Fail(node, "FILTER_TYPE", Subject(node) + " compares a number with text");
     }
     if (node.op == FilterOp::kGlob && left_type != Type::kText) {
-      return Fail(node, "FILTER_TYPE", "'~' matches text, not numbers");
+      return Fail(node, "FILTER_TYPE", Subject(node) + " uses '~', which matches text, on numbers");
     }
     // 0.1 as a float is not 0.1 as a double, yet it is what the field shows.
     if (left.type == Type::kFloat && left.size == sizeof(float)) {

@@ -8,6 +8,8 @@
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
+#include <array>
+
 #include "daemon/kernel/users.h"
 #include "daemon/rpc/backend.h"
 #include "grpc/health/v1/health.pb.h"
@@ -22,6 +24,11 @@ constexpr std::chrono::seconds kGrace(2);
 
 // A client takes 8 KiB of trailers by default. They hold the message twice, once percent-encoded.
 constexpr size_t kMaxErrorBytes = 1600;
+
+// Reflection can describe a service only if its descriptors are linked, and nothing else uses them.
+[[gnu::used]] constexpr std::array kDescriptors = {
+    &descriptor_table_tracerd_2fv1_2ftracer_2eproto,
+    &descriptor_table_grpc_2fhealth_2fv1_2fhealth_2eproto};
 
 std::string Shortened(std::string message) {
   if (message.size() > kMaxErrorBytes) {
@@ -117,8 +124,6 @@ class GrpcServer final : public Server {
   explicit GrpcServer(Backend& backend) : service_(backend) {
     gpr_set_log_function(
         [](gpr_log_func_args* line) { spdlog::debug("gRPC: {}", Printable(line->message)); });
-    // Reflection can describe the health service only if its descriptors are linked.
-    grpc::health::v1::HealthCheckRequest::descriptor();
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
     server_ = grpc::ServerBuilder().RegisterService(&service_).BuildAndStart();
