@@ -68,6 +68,8 @@ absl::Status RestrictSystemCalls(OpenHandler handler) {
   for (const int call : kAllowed) seccomp_rule_add(filter.get(), SCMP_ACT_ALLOW, call, 0);
   for (const int call : {SYS_open, SYS_openat})
     seccomp_rule_add(filter.get(), SCMP_ACT_TRAP, call, 0);
+  // With no links, libdw takes /proc/self/fd for the folder of every file, and looks there too.
+  seccomp_rule_add(filter.get(), SCMP_ACT_ERRNO(EINVAL), SYS_readlink, 0);
   const scmp_arg_cmp get_flags{.arg = 1, .op = SCMP_CMP_EQ, .datum_a = F_GETFD};
   seccomp_rule_add_array(filter.get(), SCMP_ACT_ALLOW, SYS_fcntl, 1, &get_flags);
   const int result = seccomp_load(filter.get());

@@ -50,10 +50,12 @@ class DaemonHost : public symbols::Host {
   }
 
   // A .dwo file is where the build left it, or has moved along with its program.
-  int OpenForLibrary(const std::string& path) {
+  int OpenForLibrary(std::string path) {
+    constexpr std::string_view kOwnFolder = "/proc/self/fd/";
     std::vector<Location> candidates = {{0, path}};
     if (path.ends_with(".dwo")) {
       const std::string folder = symbols::DirectoryOf(owner_.path);
+      if (path.starts_with(kOwnFolder)) path.replace(0, kOwnFolder.size(), folder + "/");
       candidates = {{owner_.root, path},
                     {owner_.root, symbols::JoinPath(folder, symbols::BaseName(path))},
                     {0, path}};

@@ -97,7 +97,12 @@ std::string SpellWord(std::string_view word) {
   const std::string followed = fmt::format("{}+1 x()", word);
   PlaceScanner scanner(followed, 0, Separator::kSpace);
   const absl::StatusOr<std::string> read = scanner.TakeWord("");
-  if (read.ok() && *read == word && scanner.position() == word.size()) return std::string(word);
+  const size_t equals = word.find('=');
+  const bool like_a_name = word.starts_with("p,") || word.starts_with("r,") ||
+                           (equals != std::string_view::npos && word.find("operator") > equals);
+  if (read.ok() && *read == word && scanner.position() == word.size() && !like_a_name) {
+    return std::string(word);
+  }
   std::string quoted = "\"";
   for (const char c : word) {
     if (c == '"' || c == '\\') quoted += '\\';

@@ -142,6 +142,13 @@ absl::StatusOr<DebugFile> FindVmlinux(Host& host, std::string_view release) {
   return FindByBuildId(host, 0, build_id, paths);
 }
 
+std::vector<std::string> KernelSourceFolders(std::string_view release) {
+  const std::string_view series = release.substr(0, release.find('.', release.find('.') + 1));
+  return {fmt::format("/lib/modules/{}/source", release),
+          fmt::format("/lib/modules/{}/build", release),
+          fmt::format("/usr/src/linux-source-{}", series)};
+}
+
 std::string ModuleNameOf(std::string_view path) {
   std::string name(BaseName(path).substr(0, BaseName(path).find(".ko")));
   std::ranges::replace(name, '-', '_');

@@ -44,6 +44,9 @@ std::string RunningBuildId(Host& host, std::string_view module);
 // The running kernel's debug file.
 absl::StatusOr<DebugFile> FindVmlinux(Host& host, std::string_view release);
 
+// Where distributions put the source and the headers of a kernel.
+std::vector<std::string> KernelSourceFolders(std::string_view release);
+
 // A module's file under /lib/modules, by its name. Dashes count as underscores.
 std::optional<std::string> FindModuleFile(Host& host, std::string_view release,
                                           std::string_view module);

@@ -87,6 +87,34 @@ absl::StatusOr<std::set<uint32_t>> LinesByText(const Stretch& stretch, SourceFin
                   Quoted(pattern)));
 }
 
+bool DeclaresOrCalls(std::string_view line, std::string_view word) {
+  for (size_t at = 0; (at = line.find(word, at)) != std::string_view::npos; ++at) {
+    if ((at == 0 || !IsIdentifier("_" + std::string(line.substr(at - 1, 1)))) &&
+        Trim(line.substr(at + word.size())).starts_with('(')) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// A pattern gives a line of the text at hand, which is another line if that is not what was built.
+// It shows when a function is not on the line that declared it, but on some other.
+absl::Status CheckSameSource(Program& program, const SourceText& text, const Site& site) {
+  const std::string_view name = StringOf(site.copy->die, DW_AT_name);
+  const SourcePosition declared = program.paths().DeclarationOf(site.copy->die);
+  const auto names_it = [&](std::string_view line) { return DeclaresOrCalls(line, name); };
+  if (declared.file != site.position.file || !IsIdentifier(name) ||
+      text.Line(declared.line).find(name) != std::string_view::npos ||
+      std::ranges::none_of(text.lines, names_it)) {
+    return absl::OkStatus();
+  }
+  return FailedPrecondition(
+      "WRONG_SOURCE",
+      fmt::format("{} is not the text that {} was built from: {} is no longer on line {}\n  build "
+                  "it again, or name the folder of its source with --source",
+                  Quoted(text.path), program.title(), Quoted(name), declared.line));
+}
+
 absl::Status PlaceInStretch(SiteAdder& adder, SourceFinder& sources, const spec::Place& place,
                             const Stretch& stretch,
                             const std::function<bool(const Instance&)>& instance_wanted) {
@@ -101,9 +129,19 @@ absl::Status PlaceInStretch(SiteAdder& adder, SourceFinder& sources, const spec:
   const auto line_wanted = [&](const SourcePosition& position) {
     return lines.contains(position.line) && position.file == stretch.file;
   };
+  const size_t before = adder.placement().sites.size();
   for (const Dwarf_Die frame : FramesAt(adder.program(), addresses)) {
     if (adder.placement().sites.size() > kMaxSites) break;
     PlaceLines(adder, frame, line_wanted, instance_wanted);
+  }
+  if (place.kind == Kind::kLine) return absl::OkStatus();
+  std::vector<Site>& sites = adder.placement().sites;
+  for (const Site& site : std::span(sites).subspan(before)) {
+    if (!site.copy) continue;
+    absl::Status same = CheckSameSource(adder.program(), *sources.Find(stretch.file, true), site);
+    if (same.ok()) continue;
+    sites.resize(before);
+    return same;
   }
   return absl::OkStatus();
 }

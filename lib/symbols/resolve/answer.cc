@@ -11,12 +11,17 @@ namespace {
 
 using internal::Question;
 
-SourceFinder SourcesOf(Program& program, const v1::Scope& scope) {
+SourceFinder SourcesOf(Catalog& catalog, Program& program, const v1::Scope& scope) {
   const Location& location = program.binary().location();
   std::vector<std::string> folders(scope.source_dirs().begin(), scope.source_dirs().end());
   // A tree that was moved after the build still has its sources beside its programs.
   if (!location.path.empty()) folders.push_back(DirectoryOf(location.path));
-  return {program.binary().host(), location.root, std::move(folders), program.identity().build_id};
+  if (program.kernel() &&
+      RunningBuildId(catalog.host(), program.module()) == program.identity().build_id) {
+    for (std::string& folder : KernelSourceFolders(catalog.release()))
+      folders.push_back(std::move(folder));
+  }
+  return {catalog.host(), location.root, std::move(folders), program.identity().build_id};
 }
 
 }  // namespace
@@ -32,7 +37,7 @@ absl::StatusOr<Answered> AnswerQuestion(Catalog& catalog, const Question& questi
   }
   ASSIGN_OR_RETURN(Subject subject, ChooseSubject(catalog, question, probe.place));
   Program& program = *subject.program;
-  SourceFinder sources = SourcesOf(program, question.scope());
+  SourceFinder sources = SourcesOf(catalog, program, question.scope());
 
   internal::Answer answer;
   if (question.kind() == Question::KIND_FUNCTIONS) {

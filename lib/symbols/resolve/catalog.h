@@ -26,6 +26,7 @@ class Catalog {
   explicit Catalog(Host& host);
 
   Host& host() const { return host_; }
+  const std::string& release() const { return release_; }  // of the running kernel
 
   // A program or library. It is copied, so nothing here stops the file from being overwritten.
   absl::StatusOr<Subject> UserFile(const Location& location);
