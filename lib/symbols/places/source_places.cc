@@ -99,20 +99,21 @@ bool DeclaresOrCalls(std::string_view line, std::string_view word) {
 
 // A pattern gives a line of the text at hand, which is another line if that is not what was built.
 // It shows when a function is not on the line that declared it, but on some other.
-absl::Status CheckSameSource(Program& program, const SourceText& text, const Site& site) {
-  const std::string_view name = StringOf(site.copy->die, DW_AT_name);
-  const SourcePosition declared = program.paths().DeclarationOf(site.copy->die);
+absl::Status CheckSameSource(Program& program, SourceFinder& sources, Dwarf_Die function) {
+  const std::string_view name = StringOf(function, DW_AT_name);
+  const SourcePosition declared = program.paths().DeclarationOf(function);
+  const SourceText* text = sources.Find(declared.file, true);
   const auto names_it = [&](std::string_view line) { return DeclaresOrCalls(line, name); };
-  if (declared.file != site.position.file || !IsIdentifier(name) ||
-      text.Line(declared.line).find(name) != std::string_view::npos ||
-      std::ranges::none_of(text.lines, names_it)) {
+  if (text == nullptr || !IsIdentifier(name) ||
+      text->Line(declared.line).find(name) != std::string_view::npos ||
+      std::ranges::none_of(text->lines, names_it)) {
     return absl::OkStatus();
   }
   return FailedPrecondition(
       "WRONG_SOURCE",
       fmt::format("{} is not the text that {} was built from: {} is no longer on line {}\n  build "
                   "it again, or name the folder of its source with --source",
-                  Quoted(text.path), program.title(), Quoted(name), declared.line));
+                  Quoted(text->path), program.title(), Quoted(name), declared.line));
 }
 
 absl::Status PlaceInStretch(SiteAdder& adder, SourceFinder& sources, const spec::Place& place,
@@ -129,19 +130,9 @@ absl::Status PlaceInStretch(SiteAdder& adder, SourceFinder& sources, const spec:
   const auto line_wanted = [&](const SourcePosition& position) {
     return lines.contains(position.line) && position.file == stretch.file;
   };
-  const size_t before = adder.placement().sites.size();
   for (const Dwarf_Die frame : FramesAt(adder.program(), addresses)) {
     if (adder.placement().sites.size() > kMaxSites) break;
     PlaceLines(adder, frame, line_wanted, instance_wanted);
-  }
-  if (place.kind == Kind::kLine) return absl::OkStatus();
-  std::vector<Site>& sites = adder.placement().sites;
-  for (const Site& site : std::span(sites).subspan(before)) {
-    if (!site.copy) continue;
-    absl::Status same = CheckSameSource(adder.program(), *sources.Find(stretch.file, true), site);
-    if (same.ok()) continue;
-    sites.resize(before);
-    return same;
   }
   return absl::OkStatus();
 }
@@ -165,6 +156,9 @@ absl::Status PlaceInFunction(SiteAdder& adder, SourceFinder& sources, const spec
   absl::Status first_error;
   bool placed = false;
   for (const Definition& definition : definitions) {
+    if (place.kind == Kind::kPattern) {
+      RETURN_IF_ERROR(CheckSameSource(adder.program(), sources, definition.copies.front().die));
+    }
     std::set<const void*> copies;
     for (const DebugCopy& copy : definition.copies) copies.insert(copy.die.addr);
     const absl::Status status = PlaceInStretch(
@@ -192,6 +186,10 @@ absl::Status PlaceInSource(SiteAdder& adder, SourceFinder& sources, const spec::
     if (status.ok()) placed.push_back(Quoted(file));
   }
   if (placed.empty()) return first_error;
+  for (const Site& site : adder.placement().sites) {
+    if (place.kind != Kind::kPattern || !site.copy) continue;
+    RETURN_IF_ERROR(CheckSameSource(program, sources, site.copy->die));
+  }
   if (placed.size() > 1) {
     adder.placement().Note(fmt::format("{} covers {}; more of the path picks one",
                                        Quoted(place.source), Join(placed, ", ")));
