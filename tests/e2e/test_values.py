@@ -157,3 +157,15 @@ def test_errors_name_the_cause(ctl, program):
     }
     for spec, cause in cases.items():
         assert cause in ctl.refused("add-probe", "-x", program, spec), spec
+
+
+@pytest.mark.parametrize("options", C_BUILDS)
+def test_a_changed_signature_gives_no_false_value(ctl, build, options):
+    compiler, *flags = options.split()
+    program = build("values/rewritten.c", *flags, compiler=compiler)
+    dropped = 15 if "-O0" in flags else "<optimized_out>"
+    assert hits(ctl, program, "ignored%return r=$retval", 1) == [{"r": dropped}]
+    assert hits(ctl, program, "used%return r=$retval", 1) == [{"r": 16}]
+    [hit] = hits(ctl, program, "shifted kept", 1)
+    assert hit["kept"] == 20 or ("-O2" in flags and hit["kept"] == "<unsupported>")
+    assert hits(ctl, program, "foreign first second", 1) == [dict(first=30, second=40)]

@@ -1,4 +1,4 @@
-"""Compares values with gdb's, in optimised code that others wrote. docs/values.md has the method."""
+"""Compares values with gdb's, in optimised code that others wrote. See docs/values.md."""
 
 import collections
 import json
@@ -39,8 +39,9 @@ def observe(host, ctl):
         "tracectl": [str(word) for word in ctl.argv],
         "addresses": {str(path): sorted(addresses) for path, addresses in running.items()}}))
     script = f"python from values import in_gdb; in_gdb.main({str(job)!r})"
-    result = host.spawn("gdb", "-nx", "-batch", "-iex", "set auto-load off", "-ex", script,
-                        "--args", *command, env={"PYTHONPATH": str(Path(__file__).parent)}).wait(560)
+    gdb = host.spawn("gdb", "-nx", "-batch", "-iex", "set auto-load off", "-ex", script, "--args",
+                     *command, env={"PYTHONPATH": str(Path(__file__).parent)})
+    result = gdb.wait(deadline_s=500)
     assert output.exists(), result
     return [place for place in json.loads(output.read_text()) if "gdb" in place]
 

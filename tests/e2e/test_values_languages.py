@@ -2,7 +2,8 @@
 
 import pytest
 
-from values.hits import NOT_IN_SCOPE, OUT_OF_RANGE, hits
+from harness.paths import PROGRAMS
+from values.hits import NOT_IN_SCOPE, OUT_OF_RANGE, hits, line_of
 
 
 @pytest.fixture(params=["g++ -O0", "g++ -O2", "clang++ -O0", "clang++ -O2"])
@@ -39,11 +40,11 @@ def test_the_instances_of_a_template_share_a_type_that_holds_them_all(cpp):
 def test_rust(ctl, build, level):
     program = build("values/owned.rs", f"-Copt-level={level}")
     same = dict(name="tea", sizes=[1, 2], first=-3, label="fragile", weights=[5, -6], count=7)
-    assert hits(ctl, program, "owned::ship order.name order.sizes first=order.place.0 label weights "
-                              "count order.discount.Some.0") == [
+    assert hits(ctl, program, "owned::ship order.name order.sizes first=order.place.0 label "
+                              "weights count order.discount.Some.0") == [
         dict(_0=15, **same), dict(_0=NOT_IN_SCOPE, **same)]
-    variants = [hit["discount"]["variant"] for hit in hits(ctl, program, "owned::ship order.discount")]
-    assert variants == ["Some", "None"]
+    whole = hits(ctl, program, "owned::ship order.discount")
+    assert [hit["discount"]["variant"] for hit in whole] == ["Some", "None"]
     assert hits(ctl, program, "owned::ship%return r=$retval") == [{"r": -7}] * 2
 
 
@@ -52,6 +53,10 @@ def test_go(ctl, build, flags):
     program = build("values/slices.go", *flags)
     assert hits(ctl, program, "main.store key e *t") == [
         dict(key="colour", e=dict(small=-1, large=2), t=dict(name="main", rows=[3, -4]))]
-    assert hits(ctl, program, "main.store%return r=$retval") == [{"r": dict(r0=6, r1="olour")}]
+    assert hits(ctl, program, "main.store%return r=$retval main.kept") == [
+        {"r": dict(r0=6, r1="olour"), "kept": 9}]
+    held = line_of(PROGRAMS / "values/slices.go", "held")
+    assert hits(ctl, program, f"{held} n escaped") == [dict(n=3, escaped=4)]
     # The stack moves several times on the way down.
-    assert hits(ctl, program, "main.deep%return n r=$retval") == [dict(n=n, r=n) for n in range(201)]
+    assert hits(ctl, program, "main.deep%return n r=$retval") == [
+        dict(n=n, r=n) for n in range(201)]

@@ -56,6 +56,7 @@ def test_lengths_and_arrays_of_characters(ctl, build):
     assert hits(ctl, program, "counted a=s->data:string(s->len) b=s->data:string(s->len)[512]") == [
         dict(a="GET", b="GET"), dict(a="", b=""), dict(a=cut("y" * 256), b="y" * 300)]
     assert hits(ctl, program, "counted s->data:bytes(s->len)")[0] == {"data": b"GET".hex()}
-    assert hits(ctl, program, "named n->name:string") == [{"name": "ab"}, {"name": "full"}]
+    assert hits(ctl, program, "named n->name:string") == [
+        {"name": "ab"}, {"name": "full"}, {"name": ""}]
     assert hits(ctl, program, "words all=list:string[3]") == [{"all": ["zero", "one", "two"]}]
     assert hits(ctl, program, "words list[i]:string") == [{"list": "two"}]

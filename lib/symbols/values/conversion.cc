@@ -104,7 +104,7 @@ class Converter {
                              object.exact ? std::optional<uint32_t>(room) : std::nullopt);
     Leaf& leaf = value.leaves[0];
     leaf.terminated = !length || object.type->kind == Type::Kind::kArray;
-    if (leaf.run) leaf.run->open_ended = leaf.terminated && (!room || *room > leaf.run->capacity);
+    if (leaf.run) leaf.run->open_ended = leaf.terminated;
     return value;
   }
 

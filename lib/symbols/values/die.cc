@@ -22,6 +22,13 @@ Dwarf_Die Follow(Dwarf_Die die, int name) {
 std::optional<Dwarf_Attribute> Attribute(Dwarf_Die die, int name) {
   Dwarf_Attribute attribute;
   if (dwarf_attr_integrate(&die, name, &attribute) == nullptr) return std::nullopt;
+  // Go writes expressions as blocks, which libdw refuses from DWARF 4 on. A short one is encoded
+  // alike.
+  if ((name == DW_AT_location || name == DW_AT_frame_base) && attribute.form == DW_FORM_block1) {
+    Dwarf_Block block;
+    if (dwarf_formblock(&attribute, &block) == 0 && block.length < 0x80)
+      attribute.form = DW_FORM_exprloc;
+  }
   return attribute;
 }
 

@@ -36,11 +36,8 @@ class Evaluation {
       case Kind::kReturned:
         return scope_.Returned();
       case Kind::kMember:
-      case Kind::kArrow: {
-        ASSIGN_OR_RETURN(Object object, Run(expression.operands[0],
-                                            for_address && expression.kind == Kind::kMember));
-        return MemberOf(graph_, std::move(object), expression.name);
-      }
+      case Kind::kArrow:
+        return Member(expression, for_address);
       case Kind::kDereference:
       case Kind::kIndex:
       case Kind::kSlice:
@@ -76,6 +73,18 @@ class Evaluation {
     return AddressOf(object.location, object.type->size)
         .value_or(graph_.Missing(
             WhyNowhere(graph_, object.location).value_or(v1::MISSING_REASON_OPTIMIZED_OUT)));
+  }
+
+  absl::StatusOr<Object> Member(const Expression& expression, bool for_address) {
+    const Expression& operand = expression.operands[0];
+    const absl::StatusOr<Object> object =
+        Run(operand, for_address && expression.kind == Kind::kMember);
+    if (object.ok()) return MemberOf(graph_, *object, expression.name);
+    if (operand.kind != Kind::kVariable || scope_.signature().language() != die::Language::kGo)
+      return object;
+    // A Go package's variable, such as `main.total`.
+    const absl::StatusOr<Object> global = scope_.Find(Spell(expression));
+    return global.ok() ? global : object;
   }
 
   absl::StatusOr<Object> TakeAddress(const Expression& operand) {

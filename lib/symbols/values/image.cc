@@ -36,15 +36,14 @@ std::string_view Image::CodeAt(uint64_t address) const {
   return {};
 }
 
-std::vector<uint64_t> Image::ReturnAddresses(uint64_t entry) const {
-  constexpr char kCall = '\xe8';
-  constexpr size_t kCallBytes = 5;
+std::vector<uint64_t> Image::After(char opcode, uint64_t entry) const {
+  constexpr size_t kBytes = 5;
   std::vector<uint64_t> addresses;
   for (const auto& [start, bytes] : code_) {
-    for (size_t at = bytes.find(kCall);
-         at != std::string_view::npos && at + kCallBytes <= bytes.size();
-         at = bytes.find(kCall, at + 1)) {
-      const uint64_t next = start + at + kCallBytes;
+    for (size_t at = bytes.find(opcode);
+         at != std::string_view::npos && at + kBytes <= bytes.size();
+         at = bytes.find(opcode, at + 1)) {
+      const uint64_t next = start + at + kBytes;
       if (next + Load<int32_t>(&bytes[at + 1]) == entry) addresses.push_back(next);
     }
   }

@@ -21,7 +21,10 @@ class Image {
 
   // The addresses that follow what looks like a direct call of `entry`. Code is not decoded, so a
   // few may be the middle of another instruction.
-  std::vector<uint64_t> ReturnAddresses(uint64_t entry) const;
+  std::vector<uint64_t> ReturnAddresses(uint64_t entry) const { return After('\xe8', entry); }
+
+  // The same for long jumps.
+  std::vector<uint64_t> JumpsTo(uint64_t entry) const { return After('\xe9', entry); }
 
   // The slot of the global offset table through which the file's code reaches a variable, which it
   // defines at `address` or else imports as `name`. A program that uses a library's variable takes
@@ -33,6 +36,8 @@ class Image {
     uint64_t address;
     std::string_view bytes;
   };
+
+  std::vector<uint64_t> After(char opcode, uint64_t entry) const;
 
   Elf* elf_;
   std::vector<Code> code_;

@@ -110,21 +110,36 @@ uint32_t PlanBuilder::LowerScalar(Term term, const v1::Type& type) {
   return plain ? Read(term, type.size(), event::IsSigned(type.kind())) : Lower(term);
 }
 
+// Whether all of a run is part of a variable, so that reading it cannot fail.
+bool PlanBuilder::IsCertain(Graph::Direct place, const Run& run) const {
+  return graph_.IsValid(place.base) && run.length && graph_.ConstantOf(*run.length);
+}
+
+// Whether to let the kernel find a string's end, which also tells an empty one from a fault.
+bool PlanBuilder::WantsText(Graph::Direct place, const Run& run) const {
+  if (!run.open_ended || !strings_.unbounded) return false;
+  const bool fits = run.length && graph_.ConstantOf(*run.length) <= run.capacity;
+  if (!graph_.kernel()) return !fits || !IsCertain(place, run);
+  // The kernel drops a hit that has two strings of the greatest length, and counts it nowhere.
+  return !fits && !has_text_;
+}
+
 internal::Span PlanBuilder::SpanAt(Graph::Direct place, const Run& run, bool text) {
   internal::Span span;
-  const bool valid = graph_.IsValid(place.base);
-  // The address serves to find the ends of pages, which do not matter where nothing can fail.
-  span.set_address(Lower(valid ? graph_.Constant(~uint64_t{0})
-                               : graph_.Offset(graph_.Checked(place.base), place.offset)));
+  // The address serves to find the ends of pages. That of a kernel symbol is not known, so its
+  // block counts whole or not at all.
+  const bool unknown = graph_[place.base].kind == NodeKind::kKernelSymbol;
+  const bool certain = IsCertain(place, run);
+  span.set_address(Lower(unknown || certain
+                             ? graph_.Constant(~uint64_t{0})
+                             : graph_.Offset(graph_.Checked(place.base), place.offset)));
   if (run.length) span.set_length(Lower(*run.length));
   if (text) span.set_text(AddCapture(CaptureAt(place, internal::SHAPE_TEXT)));
   if (text && (graph_.kernel() || !strings_.spare)) return span;
   Capture block = CaptureAt(place, internal::SHAPE_BLOCK, run.capacity);
   block.set_unit(run.unit);
   span.set_block(AddCapture(block));
-  // A block that is longer than its value can run off the end of even the stack.
-  const bool exact = run.length && graph_.ConstantOf(*run.length);
-  if (valid && (exact || !graph_.kernel())) return span;
+  if (certain) return span;
   if (graph_.kernel()) {
     const int64_t last = std::max<int64_t>(int64_t{run.capacity} - 8, 0);
     span.set_check(internal::FAULT_CHECK_WITNESSES);
@@ -141,9 +156,7 @@ void PlanBuilder::AddRun(const Leaf& leaf, internal::LeafPlan& plan) {
   std::vector<Graph::Direct> places;
   const Term index = graph_.Enumerate(leaf.run->address, places);
   plan.set_node(Lower(index));
-  // The kernel drops a hit that has two strings of the greatest length, and counts it nowhere.
-  const bool text = leaf.run->open_ended && strings_.unbounded && places.size() == 1 &&
-                    !(graph_.kernel() && has_text_);
+  const bool text = places.size() == 1 && WantsText(places[0], *leaf.run);
   has_text_ |= text;
   for (const Graph::Direct& place : places) *plan.add_spans() = SpanAt(place, *leaf.run, text);
 }

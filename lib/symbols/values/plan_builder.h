@@ -37,6 +37,8 @@ class PlanBuilder {
   uint32_t Lower(Term term);
   uint32_t LowerScalar(Term term, const v1::Type& type);
   void AddRun(const Leaf& leaf, internal::LeafPlan& plan);
+  bool IsCertain(Graph::Direct place, const Run& run) const;
+  bool WantsText(Graph::Direct place, const Run& run) const;
   internal::Span SpanAt(Graph::Direct place, const Run& run, bool text);
   bool IsMissing(uint32_t node) const;
 

@@ -34,6 +34,7 @@ struct Program {
   BtfTypes btf;
   CallSites calls;
   std::map<die::Language, DwarfTypes> dwarf_types;
+  std::map<const void*, bool> dropped_results;  // by function
 };
 
 }  // namespace tracerd::symbols::values

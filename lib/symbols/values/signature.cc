@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "lib/symbols/values/dropped_results.h"
 #include "lib/symbols/values/dwarf_expression.h"
 
 namespace tracerd::symbols::values {
@@ -207,12 +208,14 @@ Object Signature::Arriving(const Variable& parameter) const {
 Location Signature::ResultLocation(const arch::CallLayout& layout, size_t index) const {
   if (frame_.site().moment == Moment::kTailJump)
     return Nowhere(graph_, v1::MISSING_REASON_TAIL_CALL);
-  // Such a copy does not compute a result that its callers ignore, and nothing tells if they do.
-  const bool changed =
-      function_ && die::Number(*function_, DW_AT_calling_convention) == DW_CC_nocall;
-  if (changed || (language_ != die::Language::kGo && Contains(frame_.site().symbol, ".isra")))
+  if (function_ && die::Number(*function_, DW_AT_calling_convention) == DW_CC_nocall) return {};
+  const std::optional<Dwarf_Die>& code = frame_.site().frame;
+  const Placement& placement = layout.results[index];
+  const bool in_vectors =
+      !placement.parts.empty() && std::ranges::all_of(placement.parts, &Placement::Part::vector);
+  if (code && !in_vectors && MayHaveDroppedResult(frame_.program(), *code, frame_.site().symbol))
     return {};
-  return Place(layout.results[index]);
+  return Place(placement);
 }
 
 Object Signature::Returned(const Variable& result) const {

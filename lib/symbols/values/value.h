@@ -22,7 +22,7 @@ struct Run {
   uint32_t capacity = kDefaultBytes;
   uint32_t unit = 8;
   bool numbers = false;     // zeros are as likely as anything else, so they do not suggest a fault
-  bool open_ended = false;  // the kernel may look for its NUL beyond the capacity
+  bool open_ended = false;  // it ends at a NUL, which the kernel may look for
 };
 
 struct Leaf {

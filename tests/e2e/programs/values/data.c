@@ -64,7 +64,7 @@ KEEP int scopes(int n) {
   {
     int n = outer + 1;
     tick();  // inner
-    USE(n);
+    USE(n); USE(outer);
   }
   int later = outer - n;
   tick();

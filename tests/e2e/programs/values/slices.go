@@ -29,7 +29,20 @@ func deep(n int) int {
 	return deep(n-1) + pad[kept%1+n%256]
 }
 
+//go:noinline
+func pause() {}
+
+//go:noinline
+func hold(n int) *int {
+	escaped := n + 1
+	word := "local"[:n]
+	pause() // held
+	kept += len(word) + n
+	return &escaped
+}
+
 func main() {
 	store("colour", entry{-1, 2}, &table{"main", []int32{3, -4}})
 	deep(200)
+	hold(3)
 }

@@ -42,6 +42,7 @@ int main(int argc, char **argv) {
   counted(&(struct counted){300, (const unsigned char *)pages});
   named(&(struct named){"ab", "cd"});
   named(&(struct named){"full", "next"});
+  named(&(struct named){"", ""});
   words((const char *[]){"zero", "one", "two"}, 2);
   return 0;
 }

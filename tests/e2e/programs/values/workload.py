@@ -1,5 +1,17 @@
 """Gives an interpreter and the C library varied work, the same on every run."""
-import fnmatch, io, json, locale, math, os, pickle, pwd, re, socket, struct, time
+
+import fnmatch
+import io
+import json
+import locale
+import math
+import os
+import pickle
+import pwd
+import re
+import socket
+import struct
+import time
 
 words = re.findall(r"\w+", (os.__doc__ or "") * 3)
 counts = {word: words.count(word) for word in sorted(set(words), key=str.lower)}
