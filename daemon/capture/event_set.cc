@@ -90,7 +90,10 @@ class EventSet::Opener {
     attributes.inherit_thread = inherit && !target_.children ? 1 : 0;
     attributes.enable_on_exec = at_exec ? 1 : 0;
 
-    ASSIGN_OR_RETURN(const Ring* ring, rings_.ForCpu(cpu));
+    std::shared_ptr<Ring>& ring = set_.rings_[cpu];
+    if (ring == nullptr) {
+      ASSIGN_OR_RETURN(ring, rings_.ForCpu(cpu));
+    }
     ASSIGN_OR_RETURN(kernel::PerfEvent event,
                      kernel::PerfEvent::Open(attributes, subject, static_cast<int>(cpu)));
     ASSIGN_OR_RETURN(const uint64_t id, event.Id());

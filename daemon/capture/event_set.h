@@ -42,6 +42,7 @@ class EventSet {
  private:
   class Opener;
 
+  std::map<uint32_t, std::shared_ptr<Ring>> rings_;  // by CPU
   std::vector<Member> members_;
   std::vector<kernel::PerfEvent> placeholders_;
   bool overlaps_ = false;

@@ -27,9 +27,9 @@ Ring::~Ring() { munmap(mapping_.data(), mapping_.size()); }
 
 Rings::Rings(uint64_t ring_bytes) : ring_bytes_(std::bit_ceil(ring_bytes)) {}
 
-absl::StatusOr<Ring*> Rings::ForCpu(uint32_t cpu) {
+absl::StatusOr<std::shared_ptr<Ring>> Rings::ForCpu(uint32_t cpu) {
   const std::scoped_lock lock(mutex_);
-  if (const auto found = rings_.find(cpu); found != rings_.end()) return found->second.get();
+  if (std::shared_ptr<Ring> ring = rings_[cpu].lock()) return ring;
 
   // An owner that observes the daemon, unlike one that observes the CPU, survives the CPU's going
   // offline, and can be opened while it is.
@@ -43,16 +43,19 @@ absl::StatusOr<Ring*> Rings::ForCpu(uint32_t cpu) {
     return ErrnoError(
         errno, fmt::format("cannot lock a ring of {} (see --ring-size)", FormatSize(ring_bytes_)));
   }
-  auto ring = std::make_unique<Ring>(cpu, std::move(owner),
+  auto ring = std::make_shared<Ring>(cpu, std::move(owner),
                                      std::span(static_cast<char*>(mapping), size), header_bytes);
-  return rings_.emplace(cpu, std::move(ring)).first->second.get();
+  rings_[cpu] = ring;
+  return ring;
 }
 
-std::vector<Ring*> Rings::All() {
+std::vector<std::shared_ptr<Ring>> Rings::All() {
   const std::scoped_lock lock(mutex_);
-  std::vector<Ring*> all;
+  std::vector<std::shared_ptr<Ring>> all;
   all.reserve(rings_.size());
-  for (const auto& [cpu, ring] : rings_) all.push_back(ring.get());
+  for (const auto& [cpu, weak] : rings_) {
+    if (std::shared_ptr<Ring> ring = weak.lock()) all.push_back(std::move(ring));
+  }
   return all;
 }
 

@@ -42,7 +42,7 @@ class Ring {
   perf::RingCursor cursor_;
 };
 
-// Thread-safe. A ring is made when it is first needed, and then stays.
+// Thread-safe. A ring is made when it is needed, and goes with its last holder.
 class Rings {
  public:
   // `ring_bytes` is rounded up to a power of two.
@@ -50,13 +50,13 @@ class Rings {
 
   uint64_t ring_bytes() const { return ring_bytes_; }
 
-  absl::StatusOr<Ring*> ForCpu(uint32_t cpu);
-  std::vector<Ring*> All();
+  absl::StatusOr<std::shared_ptr<Ring>> ForCpu(uint32_t cpu);
+  std::vector<std::shared_ptr<Ring>> All();
 
  private:
   const uint64_t ring_bytes_;
   std::mutex mutex_;
-  std::map<uint32_t, std::unique_ptr<Ring>> rings_;
+  std::map<uint32_t, std::weak_ptr<Ring>> rings_;
 };
 
 }  // namespace tracerd::capture

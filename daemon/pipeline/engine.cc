@@ -75,21 +75,25 @@ void Engine::Loop() {
       if (stopping_) return;
       actions_.merge(posted_);
     }
-    const std::vector<capture::Ring*> rings = rings_.All();
-    for (capture::Ring* ring : rings) {
+    std::vector<std::shared_ptr<capture::Ring>> rings = rings_.All();
+    for (const auto& ring : rings) {
       if (const auto loss_ns = merger_.Drain(ring->cpu(), ring->cursor())) {
         ScheduleLoss(ring->cpu(), *loss_ns);
       }
     }
     Advance(start_ns - kSlackMs * kNsPerMs);
     for (Feed* feed : feeds_) feed->Flush();
+    if (sinks_.empty()) {  // an idle daemon keeps no buffers
+      rings.clear();
+      merger_ = {};
+    }
     Wait(rings);
   }
 }
 
-void Engine::Wait(const std::vector<capture::Ring*>& rings) {
+void Engine::Wait(const std::vector<std::shared_ptr<capture::Ring>>& rings) {
   std::vector<pollfd> fds = {{.fd = wakeup_.fd(), .events = POLLIN}};
-  for (const capture::Ring* ring : rings) fds.push_back({ring->owner().fd(), POLLIN, 0});
+  for (const auto& ring : rings) fds.push_back({ring->owner().fd(), POLLIN, 0});
   int timeout_ms = sinks_.empty() ? -1 : kPollMs;
   if (!merger_.empty() || !actions_.empty()) timeout_ms = kSlackMs;
   poll(fds.data(), fds.size(), timeout_ms);

@@ -60,7 +60,7 @@ class Engine {
 
   void RunAt(uint64_t time_ns, const std::function<void()>& action);
   void Loop();
-  void Wait(const std::vector<capture::Ring*>& rings);
+  void Wait(const std::vector<std::shared_ptr<capture::Ring>>& rings);
   void ScheduleLoss(uint32_t cpu, uint64_t from_ns);
   void Advance(uint64_t until_ns);
   void Dispatch(const perf::Record& record, uint32_t cpu);

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <future>
 
 #include "daemon/kernel/users.h"
 #include "daemon/rpc/backend.h"
@@ -63,6 +64,14 @@ class Service final : public v1::Tracer::Service {
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
     const std::scoped_lock lock(mutex_);
     peers_["fd:" + std::to_string(fd)] = peer;
+    sockets_[fd] = kernel::StampOf(fd);
+  }
+
+  void CutConnections() {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [fd, stamp] : sockets_) {
+      if (kernel::StampOf(fd).SameInode(stamp)) shutdown(fd, SHUT_RDWR);
+    }
   }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is part of a name.
@@ -117,6 +126,7 @@ class Service final : public v1::Tracer::Service {
   Backend& backend_;
   std::mutex mutex_;
   std::map<std::string, ucred> peers_;
+  std::map<int, kernel::FileStamp> sockets_;  // of which gRPC may have closed any
 };
 
 class GrpcServer final : public Server {
@@ -133,7 +143,10 @@ class GrpcServer final : public Server {
   }
 
   ~GrpcServer() override {
-    if (started()) server_->Shutdown(std::chrono::system_clock::now() + kGrace);
+    if (!started()) return;
+    // gRPC's own deadline does not end a write to a client that has stopped reading.
+    std::future<void> stopped = std::async(std::launch::async, [this] { server_->Shutdown(); });
+    if (stopped.wait_for(kGrace) == std::future_status::timeout) service_.CutConnections();
   }
 
   bool started() const { return server_ != nullptr; }

@@ -77,7 +77,8 @@ def test_pid_tid_comm_and_cpu(ctl, probed):
                 "cpu > 0": []}
     streams = {text: ctl.open("stream", "-p", probed.pid, "--filter", text, "hit")
                for text in expected}
-    probed.do("hit", 1, 1, "helper", 0, "hit", 2, 1, "fork", "hit", 3, 1)
+    probed.do("hit", 1, 1, "helper", 0, "hit", 2, 1)
+    probed.do("fork", "hit", 3, 1)
     for text, stream in streams.items():
         out = stream.stop()
         assert (out.values("n"), sum(out.account)) == (expected[text], 3), text

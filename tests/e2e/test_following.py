@@ -98,7 +98,7 @@ def test_old_processes_stay_traced(host, ctl, program, way):
 def test_a_target_that_starts_the_new_build(host, ctl, program):
     shell = host.spawn("sh")
     stream = ctl.open("stream", "-p", shell.pid, "step")
-    call(shell, f"echo 1 | {program.path}")
+    call(shell, f"echo $(echo 1 | {program.path})")  # answers once the program has exited
     program.overwrite(build_of(2))
     follow(stream)
     call(shell, f"echo 2 | {program.path}")

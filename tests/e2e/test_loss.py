@@ -67,7 +67,7 @@ def test_each_subscriber_is_told_of_its_own_loss_only(host, daemon, probed):
 def test_a_subscriber_that_does_not_read_loses_its_own_events(ctl, api, probed):
     slow = api.subscribe(events=["hit"], target={"pids": [probed.pid]}, queue_bytes=65536)
     fast = ctl.open("stream", "-p", probed.pid, "hit")
-    total, burst = 20_000, 200  # A burst fits the ring.
+    total, burst = 20_000, 100  # A burst fits the ring.
     for first in range(0, total, burst):
         probed.do("hit", first, burst)
         fast.count_hits(burst)

@@ -11,7 +11,7 @@ def test_a_pid_covers_threads_and_descendants_present_and_future(host, ctl, prob
     stranger = host.start_puppet()
     probed.do("new-thread", "new-child", "helper", 1, "new-child")
     stream = ctl.open("stream", "-p", probed.pid, "hit")
-    ways = [[], ["helper", 0], ["helper", 1], ["helper", 1, "helper", 2], ["thread"], ["fork"],
+    ways = [[], ["helper", 0], ["helper", 1], ["helper", 1, "helper", 0], ["thread"], ["fork"],
             ["exec"], ["fork", "exec", "thread"], ["helper", 0, "fork"], ["helper", 1, "thread"]]
     tasks = []
     for n, way in enumerate(ways):

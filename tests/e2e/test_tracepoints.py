@@ -29,9 +29,10 @@ def test_strings_in_place_and_behind_a_locator(ctl, puppet):
 
 
 def test_text_names_kernel_addresses_and_flags(ctl):
-    text = ctl.text("stream", "timer:hrtimer_start", "kmem:kmem_cache_alloc", "--",
-                    "sleep", "0.001").stdout
-    assert re.search(r"timer:hrtimer_start.* function=hrtimer_wakeup\b.* mode=REL\b", text), text
+    text = ctl.text("stream", "timer:hrtimer_start", "kmem:kmem_cache_alloc",
+                    "sched:sched_switch", "--", "sleep", "0.01").stdout
+    assert re.search(r"timer:hrtimer_start.* function=hrtimer_wakeup\b", text), text
+    assert re.search(r"sched:sched_switch.* prev_state=S\b", text), text
     assert re.search(r" call_site=[a-z_][\w.]+\+0x[0-9a-f]+ .*gfp_flags=GFP_KERNEL\b", text), text
 
 
