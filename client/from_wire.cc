@@ -75,7 +75,8 @@ Site FromWire(const v1::Site& wire) {
           .source_text = wire.source_text(),
           .inlined = wire.inlined(),
           .role = wire.role(),
-          .unavailable = Reasons(wire.unavailable())};
+          .unavailable = Reasons(wire.unavailable()),
+          .cheap = wire.cheap()};
 }
 
 UncoveredSite FromWire(const v1::UncoveredSite& wire) {

@@ -57,6 +57,7 @@ std::string DescribeSite(const client::Site& site) {
   if (!site.source_file.empty()) text += " at " + SourcePosition(site.source_file, site.line);
   if (site.inlined) text += " (inlined)";
   if (!site.role.empty()) text += " (" + site.role + ")";
+  if (site.file_offset != 0) text += site.cheap ? " (cheap)" : " (single-stepped)";
   return Printable(text);
 }
 
@@ -100,6 +101,7 @@ JsonObject SiteJson(const client::Site& site) {
       .AddIfSet("line", site.line)
       .AddIfSet("source_text", site.source_text)
       .Add("inlined", site.inlined)
+      .Add("cheap", site.cheap)
       .AddIfSet("role", site.role)
       .AddIfSet("unavailable", unavailable);
 }

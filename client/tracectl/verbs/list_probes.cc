@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "client/tracectl/output/probe_report.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
@@ -13,6 +15,7 @@ namespace {
 
 constexpr char kNotes[] = R"help(
 A probe is idle (nobody streams it), armed, or stale (its file changed and it no longer resolves).
+CHEAP counts the sites whose instruction the kernel emulates; a hit of another costs far more.
 
 Examples:
   tracectl list-probes
@@ -22,11 +25,14 @@ Examples:
 using Probes = std::vector<client::Probe>;
 
 std::string AsTable(const Probes& probes) {
-  std::vector<Row> rows = {{"NAME", "KIND", "STATE", "STREAMS", "SITES", "FILE", "SPEC"}};
+  std::vector<Row> rows = {{"NAME", "KIND", "STATE", "STREAMS", "SITES", "CHEAP", "FILE", "SPEC"}};
   std::string reasons;
   for (const client::Probe& probe : probes) {
     rows.push_back({probe.name, std::string(Name(probe.kind)), std::string(Name(probe.state)),
                     std::to_string(probe.stream_count), std::to_string(probe.sites.size()),
+                    probe.file.empty() ? "-"
+                                       : std::to_string(std::ranges::count(probe.sites, true,
+                                                                           &client::Site::cheap)),
                     probe.file.empty() ? "[kernel]" : probe.file, probe.spec});
     if (probe.state == client::ProbeState::kStale) {
       reasons += Printable(probe.name + " is stale: " + probe.state_reason) + "\n";

@@ -45,6 +45,7 @@ struct Site {
   bool inlined = false;
   std::string role;                                  // such as "entry", in a return probe
   std::map<std::string, MissingReason> unavailable;  // fields that are missing at every hit
+  bool cheap = false;  // the kernel emulates the instruction; never in the kernel itself
 };
 
 // A copy of the code on which no probe could be placed.
