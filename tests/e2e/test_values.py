@@ -3,7 +3,7 @@
 import pytest
 
 from harness.paths import PROGRAMS
-from values.hits import C_BUILDS, NOT_IN_SCOPE, NULL, OUT_OF_RANGE, UNREADABLE, VECTOR
+from values.hits import C_BUILDS, NOT_IN_SCOPE, NULL, OUT_OF_RANGE, UNREADABLE, VECTOR, ZEROS
 from values.hits import cut, hits, line_of
 
 SOURCE = PROGRAMS / "values/data.c"
@@ -45,6 +45,13 @@ def test_a_bad_pointer_costs_only_what_is_behind_it(seen):
     assert seen("walk own=link->number next=link->next->number total") == [
         dict(own=2, next=3, total=77), dict(own=3, next=NULL, total=77),
         dict(own=NULL, next=NULL, total=77), dict(own=4, next=UNREADABLE, total=77)]
+
+
+def test_the_one_exception_is_a_scalar_behind_an_unmapped_pointer(ctl, program):
+    """As docs/values.md states it. Nothing is mapped at that address."""
+    wild = "((struct link*)\\0x2000)"
+    assert hits(ctl, program, f"draw a={wild}->number b={wild}->next->number "
+                              f"c={wild}:bytes(8)") == [dict(a=0, b=NULL, c=ZEROS)]
 
 
 def test_indexes(seen):

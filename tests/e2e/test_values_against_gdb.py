@@ -24,12 +24,7 @@ def debug_file_of(program, root):
     return root / f"usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"
 
 
-def observe(host, ctl):
-    root = unpacked("python3.11-minimal", "python3.11-dbg")
-    python = host.install(root / "usr/bin/python3.11")
-    debug_files = {python: host.install(debug_file_of(python, root)),
-                   LIBC: debug_file_of(LIBC, Path("/"))}
-    command = [str(python), "-S", "-B", str(PROGRAMS / "values/workload.py")]
+def observe(host, ctl, command, debug_files):
     running = {path: coverage.statements(debug) for path, debug in debug_files.items()}
     for padding in ("", "x" * 1000):
         running = coverage.that_run(command, ENV | {"PADDING": padding}, running)
@@ -46,32 +41,50 @@ def observe(host, ctl):
     return [place for place in json.loads(output.read_text()) if "gdb" in place]
 
 
-def verdict(place, name):
-    spellings, event = place["gdb"][name], place["event"]
+def leaves(fields, prefix=""):
+    found = {}
+    for name, value in fields.items():
+        path = prefix + name
+        found |= leaves(value, f"{path}.") if isinstance(value, dict) else {path: value}
+    return found
+
+
+def verdict(place, path):
+    """How the two compare on one scalar, and tracerd's value."""
+    spellings, event = place["gdb"][path], place["event"]
     if event is None:
-        return "refused" if spellings else "neither"
-    if name not in event["fields"]:
-        return event.get("missing", {}).get(name, "not listed") if spellings else "neither"
-    if not spellings:
-        return "only tracerd"
-    return "same" if event["fields"][name] in spellings else "DIFFERENT"
+        return "refused" if spellings else "neither", place["stderr"]
+    ours, missing = leaves(event["fields"]).get(path), event.get("missing", {})
+    if ours is None:
+        reasons = [why for whole, why in missing.items() if f"{path}.".startswith(f"{whole}.")]
+        return "neither" if not spellings else reasons[0] if reasons else "not listed", None
+    return "only tracerd" if not spellings else "same" if ours in spellings else "DIFFERENT", ours
+
+
+def tally(places, members):
+    """Counts and prints the verdicts on variables, or on the members of structs."""
+    counts = collections.Counter()
+    for place in places:
+        for path in (path for path in place["gdb"] if ("." in path) == members):
+            outcome, ours = verdict(place, path)
+            counts[outcome] += 1
+            if outcome not in ("same", "neither"):
+                print(f"{outcome}: {path} at {Path(place['file']).name} {place['address']:#x}, "
+                      f"gdb {place['gdb'][path]}, tracerd {ours}; {place['where']}")
+    counts["printed"] = counts.total() - counts["neither"] - counts["only tracerd"]
+    print(f"seed {SEED}, {'members' if members else 'variables'}: {dict(counts)}")
+    return counts
 
 
 def test_no_value_differs_and_nine_in_ten_are_captured(host, ctl):
-    places = observe(host, ctl)
+    root = unpacked("python3.11-minimal", "python3.11-dbg")
+    python = host.install(root / "usr/bin/python3.11")
+    places = observe(host, ctl, [str(python), "-S", "-B", str(PROGRAMS / "values/workload.py")],
+                     {python: host.install(debug_file_of(python, root)),
+                      LIBC: debug_file_of(LIBC, Path("/"))})
     kinds = collections.Counter(place["kind"] for place in places)
-    verdicts = collections.defaultdict(list)
-    for place in places:
-        for name in place["gdb"]:
-            verdicts[verdict(place, name)].append((name, place))
-    counts = {key: len(found) for key, found in verdicts.items()}
-    printed = sum(n for key, n in counts.items() if key not in ("neither", "only tracerd"))
-    print(f"seed {SEED}: {dict(kinds)}; of {printed} scalars that gdb prints: {counts}")
-    for key in verdicts.keys() - {"same", "neither"}:
-        for name, place in verdicts[key]:
-            ours = place["event"]["fields"].get(name) if place["event"] else place["stderr"]
-            print(f"{key}: {name} at {Path(place['file']).name} {place['address']:#x}, "
-                  f"gdb {place['gdb'][name]}, tracerd {ours}; {place['where']}")
+    print(f"seed {SEED}, places: {dict(kinds)}")
+    variables, members = tally(places, members=False), tally(places, members=True)
     assert len(places) >= 200 and kinds["line"] >= 100 and kinds["inlined"] >= 30
-    assert "DIFFERENT" not in counts
-    assert counts["same"] >= 0.9 * printed > 400
+    assert variables["DIFFERENT"] == members["DIFFERENT"] == 0
+    assert variables["same"] >= 0.9 * variables["printed"] > 400

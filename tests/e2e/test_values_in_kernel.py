@@ -33,6 +33,8 @@ def test_a_result_has_its_type_from_btf(guest):
 def test_globals_from_dwarf(guest_6_1):
     hit = the_read(guest_6_1, "-k", guest_6_1.kernel.vmlinux,
                    "vfs_read count init_task.comm:string init_task.pid system_state "
-                   "release=init_uts_ns.name.release:string")
+                   "release=init_uts_ns.name.release:string jiffies jiffies_64 current_task")
+    assert abs(hit.pop("jiffies_64") - hit["jiffies"]) < 1000 < hit.pop("jiffies")
+    assert hit.pop("current_task") == "<unsupported>"  # each CPU has its own
     assert hit == dict(count=7771, comm="swapper/0", pid=0, system_state="SYSTEM_RUNNING",
                        release=guest_6_1.kernel.release)

@@ -32,6 +32,11 @@ def test_cpp_classes(cpp):
         dict(owner=dict(handle=6), more=7, r=dict(handle=13))]
 
 
+def test_a_spilled_flag_is_not_computed_from_its_address(cpp):
+    [hit] = cpp(f"{line_of(PROGRAMS / 'values/classes.cc', 'spilled')} flag")
+    assert hit["flag"] in (True, "<optimized_out>")
+
+
 def test_the_instances_of_a_template_share_a_type_that_holds_them_all(cpp):
     assert cpp("Either value") == [{"value": n} for n in (-1, 4000000000, -5000000000)]
 
@@ -56,7 +61,10 @@ def test_go(ctl, build, flags):
     assert hits(ctl, program, "main.store%return r=$retval main.kept") == [
         {"r": dict(r0=6, r1="olour"), "kept": 9}]
     held = line_of(PROGRAMS / "values/slices.go", "held")
-    assert hits(ctl, program, f"{held} n escaped") == [dict(n=3, escaped=4)]
+    word = "loc" if flags else "<optimized_out>"
+    assert hits(ctl, program, f"{held} n escaped word") == [dict(n=3, escaped=4, word=word)]
+    assert hits(ctl, program, "main.store:1 key e") == [
+        dict(key="colour", e=dict(small=-1, large=2))]
     # The stack moves several times on the way down.
     assert hits(ctl, program, "main.deep%return n r=$retval") == [
         dict(n=n, r=n) for n in range(201)]

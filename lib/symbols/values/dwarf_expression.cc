@@ -293,6 +293,19 @@ std::optional<DwarfExpression> FirstExpressionAt(Dwarf_Attribute attribute, uint
   return ExpressionAt(attribute, pc);
 }
 
+bool HasPieces(Dwarf_Attribute attribute) {
+  Dwarf_Addr base = 0;
+  Dwarf_Addr start = 0;
+  Dwarf_Addr end = 0;
+  Dwarf_Op* ops = nullptr;
+  size_t count = 0;
+  for (ptrdiff_t next = 0;
+       (next = dwarf_getlocations(&attribute, next, &base, &start, &end, &ops, &count)) > 0;) {
+    if (std::any_of(ops, ops + count, IsPiece)) return true;
+  }
+  return false;
+}
+
 bool UsesStack(const DwarfExpression& expression) {
   constexpr int kBp = DW_OP_breg0 + static_cast<int>(arch::Register::kBp);
   constexpr int kSp = DW_OP_breg0 + static_cast<int>(arch::Register::kSp);

@@ -23,6 +23,9 @@ std::optional<DwarfExpression> ExpressionAt(Dwarf_Attribute attribute, uint64_t 
 // such a range holds what a variable was before them.
 std::optional<DwarfExpression> FirstExpressionAt(Dwarf_Attribute attribute, uint64_t pc);
 
+// Whether any entry of a location list is made of pieces.
+bool HasPieces(Dwarf_Attribute attribute);
+
 // Whether it counts from the stack pointer, the frame pointer or the frame's base.
 bool UsesStack(const DwarfExpression& expression);
 

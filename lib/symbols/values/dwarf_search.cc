@@ -181,6 +181,14 @@ std::optional<Dwarf_Die> DwarfSearch::FindAnywhere(std::string_view name) {
              global || found.size() == 1 ? std::optional(found.back()) : std::nullopt;
 }
 
+std::optional<Dwarf_Die> DwarfSearch::FindDeclaration(std::string_view name) {
+  return First("declaration " + std::string(name), std::nullopt, [&](Dwarf_Die entry) {
+    return die::Tag(entry) == DW_TAG_variable && die::HasOwn(entry, DW_AT_declaration) &&
+           die::Flag(entry, DW_AT_external) && die::Name(entry) == name &&
+           die::QualifiedName(entry) == name;
+  });
+}
+
 std::vector<std::string> DwarfSearch::NamesIn(Dwarf_Die unit, bool types) {
   std::set<std::string> names;
   WalkUnit(unit, [&](Dwarf_Die entry) {

@@ -34,6 +34,9 @@ class DwarfSearch {
   // The definition of a global in any unit, or of a static if no other has its name.
   std::optional<Dwarf_Die> FindAnywhere(std::string_view name);
 
+  // Any unit's declaration of a variable that none defines, such as one that the linker makes.
+  std::optional<Dwarf_Die> FindDeclaration(std::string_view name);
+
   // The names of a unit's globals or types, for suggestions.
   std::vector<std::string> NamesIn(Dwarf_Die unit, bool types);
 

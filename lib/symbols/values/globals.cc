@@ -45,6 +45,7 @@ std::optional<Dwarf_Die> FindEntry(const Frame& frame, const std::string& name) 
   if (program.file.kernel && !FindSymbol(program.file, name)) return near;
   const std::optional<Dwarf_Die> far =
       program.search.FindAnywhere(near ? "::" + die::QualifiedName(*near) : name);
+  if (!near && !far && FindSymbol(program.file, name)) return program.search.FindDeclaration(name);
   return far && (!near || die::Flag(*far, DW_AT_external)) ? far : near;
 }
 

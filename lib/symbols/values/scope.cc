@@ -14,6 +14,32 @@ namespace tracerd::symbols::values {
 
 using Kind = Variable::Kind;
 
+namespace {
+
+// Go splits a small struct into its members. If only one is left, it gives that member's place as
+// the place of the whole, and does not say which it is.
+bool IsUnmarkedPart(Dwarf_Die variable, const Type& type) {
+  constexpr uint64_t kMaxSplitBytes = 32;
+  return type.size <= kMaxSplitBytes && ShapeOf(type).scalars.size() > 1 &&
+         HasLocationList(variable) && !HasPieces(*die::Attribute(variable, DW_AT_location));
+}
+
+// clang 14 forgets to load a spilled register on which it goes on to compute, and so describes a
+// number as a function of the slot's address.
+bool IsComputedFromStackAddress(const Frame& frame, const Object& object) {
+  const Graph& graph = frame.graph();
+  if (!object.type->IsInteger() || object.location.pieces.size() != 1 ||
+      object.location.pieces[0].in_memory)
+    return false;
+  Term term = object.location.pieces[0].term;
+  while (graph[term].kind == Graph::Node::Kind::kOperation && graph[term].operands.size() == 2)
+    term = graph[term].operands[0];
+  return graph[term].kind == Graph::Node::Kind::kRegister && graph.IsValid(term) &&
+         graph[term].value != static_cast<uint64_t>(arch::Register::kIp);
+}
+
+}  // namespace
+
 Scope::Scope(Program& program, const SiteContext& site, Reach reach)
     : program_(program),
       site_(site),
@@ -100,7 +126,11 @@ Object Scope::ObjectOf(const Variable& variable) {
     return {signature_.TypeOf(variable), Nowhere(graph_, v1::MISSING_REASON_NOT_IN_SCOPE)};
   Object object{program_.TypesIn(signature_.language()).TypeOf(*variable.entry),
                 LocateInBody(variable)};
-  if (signature_.language() == die::Language::kGo) object.location = Repadded(graph_, object);
+  if (signature_.language() == die::Language::kGo) {
+    object.location =
+        IsUnmarkedPart(*variable.entry, *object.type) ? Location{} : Repadded(graph_, object);
+  }
+  if (signature_.from_clang() && IsComputedFromStackAddress(frame_, object)) object.location = {};
   return variable.boxed && object.type->kind == Type::Kind::kPointer ? Pointee(graph_, object)
                                                                      : object;
 }

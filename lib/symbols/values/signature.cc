@@ -65,7 +65,7 @@ void Signature::ReadDwarf(Dwarf_Die function) {
   const std::string_view producer = die::String(unit, DW_AT_producer);
   language_ = die::LanguageOf(unit);
   known_ = language_ != die::Language::kAssembly;
-  llvm_ = Contains(producer, "clang");
+  clang_ = Contains(producer, "clang");
   convention_ = language_ == die::Language::kRust ? Convention::kRust : Convention::kSystemV;
   if (language_ == die::Language::kGo) {
     convention_ = Contains(producer, "regabi") ? Convention::kGoRegisters : Convention::kGoStack;
@@ -162,7 +162,8 @@ bool Signature::FollowsConvention(const arch::CallLayout& layout) const {
     if (parameter.kind != Variable::Kind::kParameter) return true;
     // LLVM drops the parameters that a function does not use, and keeps its name.
     if (!die::Attribute(*parameter.entry, DW_AT_location)) {
-      return !llvm_ || (language_ != die::Language::kRust && die::Flag(*function_, DW_AT_external));
+      return !clang_ ||
+             (language_ != die::Language::kRust && die::Flag(*function_, DW_AT_external));
     }
     const Placement& placement = layout.parameters[parameter.position];
     if (placement.kind == Placement::Kind::kUnknown) return true;
@@ -171,7 +172,7 @@ bool Signature::FollowsConvention(const arch::CallLayout& layout) const {
       return !reg || placement.indirect || reg == FirstRegister(graph_, Place(placement));
     }
     // Microsoft's convention, which gcc does not mark, stores registers in the caller's frame.
-    return llvm_ || language_ == die::Language::kGo || placement.kind == Placement::Kind::kStack ||
+    return clang_ || language_ == die::Language::kGo || placement.kind == Placement::Kind::kStack ||
            !IsInCallersFrame(frame_, LocateVariable(frame_, *parameter.entry));
   });
 }
@@ -192,13 +193,13 @@ Object Signature::Arriving(const Variable& parameter) const {
   const Placement& placement = layout.parameters[parameter.position];
   const bool located = !parameter.entry || die::Attribute(*parameter.entry, DW_AT_location);
   // LLVM's callers leave anything in the register of a parameter that is not used.
-  const bool passed = !llvm_ || (located && !HasLocationList(*parameter.entry));
+  const bool passed = !clang_ || (located && !HasLocationList(*parameter.entry));
   if (passed && placement.kind != Placement::Kind::kUnknown && FollowsConvention(layout)) {
     return {type, Place(placement)};
   }
   if (described) return {type, *described};
   if (!located || (parameter.entry && HasLocationList(*parameter.entry))) return {type};
-  if (parameter.entry && !llvm_ && IsClone(frame_.site().symbol)) {
+  if (parameter.entry && !clang_ && IsClone(frame_.site().symbol)) {
     const Location location = LocateVariable(frame_, *parameter.entry);
     if (IsInCallersFrame(frame_, location)) return {type, location};
   }

@@ -22,6 +22,7 @@ class Signature {
 
   // Whether DWARF or BTF describes the function.
   bool known() const { return known_; }
+  bool from_clang() const { return clang_; }
   die::Language language() const { return language_; }
   arch::Convention convention() const { return convention_; }
 
@@ -49,7 +50,7 @@ class Signature {
   Graph& graph_;
   std::optional<Dwarf_Die> function_;
   bool known_ = false;
-  bool llvm_ = false;
+  bool clang_ = false;  // rustc calls itself that too
   die::Language language_ = die::Language::kC;
   arch::Convention convention_ = arch::Convention::kSystemV;
   std::vector<Variable> variables_;

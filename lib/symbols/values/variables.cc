@@ -70,11 +70,19 @@ bool IsStatic(Dwarf_Die variable) {
          last == DW_OP_form_tls_address || last == DW_OP_GNU_push_tls_address;
 }
 
+// Whether variables move about in a scope, or other functions are mixed into it.
+bool ShowsOptimizer(Dwarf_Die scope, int depth = 0) {
+  constexpr int kMaxNesting = 64;
+  return depth > kMaxNesting || std::ranges::any_of(die::Children(scope), [&](Dwarf_Die child) {
+           return die::Tag(child) == DW_TAG_inlined_subroutine || HasLocationList(child) ||
+                  (die::Tag(child) == DW_TAG_lexical_block && ShowsOptimizer(child, depth + 1));
+         });
+}
+
 // The site's line, where the code follows the order of the source; or zero.
 uint64_t OrderlyLine(const SiteContext& site, Dwarf_Die function) {
-  if (!site.frame || site.frame->addr != function.addr || HasLocationLists(function)) return 0;
+  if (!site.frame || site.frame->addr != function.addr || ShowsOptimizer(function)) return 0;
   Dwarf_Die unit = die::Unit(function);
-  if (die::String(unit, DW_AT_producer).find(" -O2") != std::string_view::npos) return 0;
   Dwarf_Line* row = dwarf_getsrc_die(&unit, site.address);
   const char* file = dwarf_linesrc(row, nullptr, nullptr);
   const char* own_file = dwarf_decl_file(&function);
@@ -89,10 +97,6 @@ uint64_t OrderlyLine(const SiteContext& site, Dwarf_Die function) {
 bool HasLocationList(Dwarf_Die variable) {
   const std::optional<Dwarf_Attribute> location = die::Attribute(variable, DW_AT_location);
   return location && die::IsLocationList(*location);
-}
-
-bool HasLocationLists(Dwarf_Die function) {
-  return std::ranges::any_of(die::Children(function), HasLocationList);
 }
 
 std::optional<Dwarf_Die> FunctionOf(const SiteContext& site) {

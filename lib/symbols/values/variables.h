@@ -36,7 +36,4 @@ bool IsInPrologue(const SiteContext& site);
 
 bool HasLocationList(Dwarf_Die variable);
 
-// Whether any parameter or outermost local of the function moves about.
-bool HasLocationLists(Dwarf_Die function);
-
 }  // namespace tracerd::symbols::values

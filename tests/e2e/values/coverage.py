@@ -19,12 +19,12 @@ _libc.ptrace.argtypes = [ctypes.c_long] * 4
 
 
 def statements(debug_file: Path) -> set[int]:
-    """The addresses at which the line table says that a statement of C begins."""
+    """The addresses at which the line table says that a statement begins, but not in assembly."""
     table = subprocess.run(["readelf", "-W", "-wN", "--debug-dump=decodedline", debug_file],
                            capture_output=True, text=True, check=True).stdout
     rows = (line.split() for line in table.splitlines() if line.endswith(" x"))
     return {int(row[2], 16) for row in rows
-            if row[1].isdigit() and row[2].startswith("0x") and row[0].endswith((".c", ".h"))}
+            if row[1].isdigit() and row[2].startswith("0x") and not row[0].endswith(".S")}
 
 
 def load_bias(pid: int, path: Path) -> int:
@@ -43,7 +43,7 @@ def _be_traced() -> None:
 
 def _run_into_traps(pid: int, addresses: set[int], stop_at_first: bool) -> set[int]:
     """Each address traps once."""
-    reached = set()
+    reached: set[int] = set()
     with open(f"/proc/{pid}/mem", "r+b", buffering=0) as memory:
         saved = {address: os.pread(memory.fileno(), 1, address) for address in addresses}
         for address in addresses:

@@ -4,6 +4,7 @@ gdb stops the program at a place and reads its variables. A probe is then put on
 instruction and the program goes on, so both see one state of one process.
 """
 
+import contextlib
 import json
 import random
 import subprocess
@@ -18,6 +19,7 @@ from values.coverage import entry_point, load_bias
 Place = dict[str, Any]
 
 _INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_PTR, gdb.TYPE_CODE_ENUM)
+_NOT_VARIABLES = (gdb.SYMBOL_LOC_TYPEDEF, gdb.SYMBOL_LOC_LABEL, gdb.SYMBOL_LOC_BLOCK)
 
 
 def _functions_at(pc: int) -> list[list[Any]]:
@@ -56,39 +58,43 @@ def _pick(job: dict[str, Any], pid: int) -> dict[int, Place]:
     return places
 
 
-def _scalars(place: Place, frame: Any) -> Iterator[tuple[str, Any]]:
-    """Each scalar in scope, with all the ways to write its value, or none if gdb has no value."""
+def _variables(place: Place, frame: Any) -> Iterator[tuple[str, list[Any]]]:
+    """The scalars in scope, and those in structs, as "a" or "a.b"."""
     named = set()
     for block in _functions_at(frame.pc())[-1 if place["kind"] == "entry" else 0]:
         for symbol in block:
-            if not (symbol.is_variable or symbol.is_argument or symbol.addr_class in (
-                    gdb.SYMBOL_LOC_OPTIMIZED_OUT, gdb.SYMBOL_LOC_CONST)) or symbol.name in named:
+            if symbol.addr_class in _NOT_VARIABLES or symbol.name in named:
+                continue
+            if symbol.type.code == gdb.TYPE_CODE_ENUM and symbol.name in symbol.type.keys():
                 continue
             named.add(symbol.name)
-            type_ = symbol.type.strip_typedefs()
-            if type_.code not in (*_INTEGERS, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_FLT):
-                continue
-            if type_.code == gdb.TYPE_CODE_ENUM and symbol.name in type_.keys():
-                continue
-            yield symbol.name, _spellings(symbol, type_, frame)
+            with contextlib.suppress(gdb.error):
+                yield from _scalars(symbol.name, symbol.value(frame))
 
 
-def _spellings(symbol: Any, type_: Any, frame: Any) -> list[Any]:
-    try:
-        value = symbol.value(frame)
-        if value.is_optimized_out or "<synthetic pointer>" in str(value):
-            return []
-        if type_.code == gdb.TYPE_CODE_FLT:
-            return [float(value)]
-        number = int(value)
-    except gdb.error:
+def _scalars(path: str, value: Any) -> Iterator[tuple[str, list[Any]]]:
+    type_ = value.type.strip_typedefs()
+    if type_.code in (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION):
+        for field in type_.fields():
+            if field.name and not field.is_base_class and hasattr(field, "bitpos"):
+                yield from _scalars(f"{path}.{field.name}", value[field])
+    elif type_.code in (*_INTEGERS, gdb.TYPE_CODE_BOOL, gdb.TYPE_CODE_FLT):
+        yield path, _spellings(value, type_)
+
+
+def _spellings(value: Any, type_: Any) -> list[Any]:
+    """All the ways to write a scalar, or none if gdb has no value."""
+    if value.is_optimized_out or "<synthetic pointer>" in str(value):
         return []
+    if type_.code == gdb.TYPE_CODE_FLT:
+        return [float(value)]
+    number = int(value)
     if type_.code == gdb.TYPE_CODE_BOOL:
         return [bool(number)]
     if type_.code == gdb.TYPE_CODE_PTR:
         return [hex(number)]
     names = type_.fields() if type_.code == gdb.TYPE_CODE_ENUM else []
-    return [number, *(name.name for name in names if name.enumval == number)]
+    return [number, *(name.name.rpartition(":")[2] for name in names if name.enumval == number)]
 
 
 def _arm(job: dict[str, Any], place: Place, pid: int) -> "subprocess.Popen[str]":
@@ -126,7 +132,7 @@ def main(job_file: str) -> None:
         frame = gdb.newest_frame()
         place = places[frame.pc()]
         place["where"] = gdb.execute(f"info line *{frame.pc()}", to_string=True).strip()
-        place["gdb"] = dict(_scalars(place, frame))
+        place["gdb"] = dict(_variables(place, frame))
         breakpoints.pop(frame.pc()).delete()
         tracer = _arm(job, place, inferior.pid)
         gdb.execute("continue", to_string=True)

@@ -5,6 +5,12 @@
 
 #include "keep.h"
 
+#ifdef __OPTIMIZE__
+#define FRAME_POINTER , "rbp"
+#else
+#define FRAME_POINTER
+#endif
+
 namespace shop {
 enum class Size : unsigned char { kSmall, kLarge = 200 };
 int opened = 8;
@@ -33,7 +39,15 @@ KEEP std::string Greet(int n) { return std::string(n, 'h'); }
 template <typename T>
 KEEP void Either(T value) { USE(&value); }
 
+KEEP void Pause() { USE(0); }
+KEEP void Spills(bool flag) {
+  __asm__ volatile("" : : : "rax", "rbx", "rcx", "rdx", "rsi", "rdi", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15" FRAME_POINTER);
+  Pause();  // spilled
+  if (flag) USE(1);
+}
+
 int main() {
+  Spills(true);
   Texts("short", std::string_view("view and more", 4), "a copy that is too long to be kept inline");
   Texts(std::string("a\0b", 3), {}, "");
   int i = 1;
