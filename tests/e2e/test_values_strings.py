@@ -7,7 +7,9 @@ from values.hits import NULL, UNREADABLE, ZEROS, cut, flatten, hits
 PAGE_END = "ends with the page"
 OFF_PAGE = "runs off the page!!"
 BOUNDED = ["plain", ZEROS, NULL, ZEROS, PAGE_END, cut(OFF_PAGE), cut("y" * 256)]
-UNBOUNDED = ["plain", "", NULL, UNREADABLE, PAGE_END, cut(OFF_PAGE), "y" * 300]
+# A text without an end gets only the room that was set aside for "other" and the thread's name.
+ROOM = len("other\0texts")
+UNBOUNDED = ["plain", "", NULL, UNREADABLE, PAGE_END, cut(OFF_PAGE[:ROOM]), "y" * 300]
 
 WAYS = pytest.mark.parametrize("options, expected", [(["--bounded-strings"], BOUNDED),
                                                      ([], UNBOUNDED)], ids=["bounded", "kernel"])
@@ -29,12 +31,13 @@ def test_strings_on_debians_kernels(guest, options, expected):
     check_strings(guest, options, expected)
 
 
-@pytest.mark.parametrize("options", [["--bounded-strings"], []], ids=["bounded", "kernel"])
-def test_a_string_of_more_than_a_page_is_cut_and_costs_no_other(guest, options):
+@pytest.mark.parametrize("options, kept", [(["--bounded-strings"], 256), ([], ROOM)],
+                         ids=["bounded", "kernel"])
+def test_a_string_of_more_than_a_page_is_cut_and_costs_no_other(guest, options, kept):
     program = guest.build("values/texts.c", "-O2")
     ctl = guest.start_daemon(*options).ctl
     assert hits(ctl, program, "say text:string other:string", "long") == [
-        dict(text=cut("z" * 256), other="other")]
+        dict(text=cut("z" * kept), other="other")]
 
 
 def test_a_programs_strings_from_the_kernel(guest):

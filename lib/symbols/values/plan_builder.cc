@@ -135,7 +135,9 @@ internal::Span PlanBuilder::SpanAt(Graph::Direct place, const Run& run, bool tex
                              : graph_.Offset(graph_.Checked(place.base), place.offset)));
   if (run.length) span.set_length(Lower(*run.length));
   if (text) span.set_text(AddCapture(CaptureAt(place, internal::SHAPE_TEXT)));
-  if (text && (graph_.kernel() || !strings_.spare)) return span;
+  // A text of more than a page gets no room of its own, and takes that of those after it. They have
+  // a block to fall back on. The first does without, since a block doubles the cost of a hit.
+  if (text && (graph_.kernel() || !strings_.spare || (!has_text_ && !run.length))) return span;
   Capture block = CaptureAt(place, internal::SHAPE_BLOCK, run.capacity);
   block.set_unit(run.unit);
   span.set_block(AddCapture(block));
@@ -157,8 +159,8 @@ void PlanBuilder::AddRun(const Leaf& leaf, internal::LeafPlan& plan) {
   const Term index = graph_.Enumerate(leaf.run->address, places);
   plan.set_node(Lower(index));
   const bool text = places.size() == 1 && WantsText(places[0], *leaf.run);
-  has_text_ |= text;
   for (const Graph::Direct& place : places) *plan.add_spans() = SpanAt(place, *leaf.run, text);
+  has_text_ |= text;
 }
 
 std::optional<v1::MissingReason> PlanBuilder::Add(const Value& value) {

@@ -14,7 +14,7 @@ namespace tracerd::symbols::values {
 
 struct StringCapture {
   bool unbounded = false;  // the kernel may look for a string's end
-  bool spare = true;       // and the first bytes are captured too, in case it is too long for that
+  bool spare = true;       // and a string's first bytes are captured too, in case it gets no room
 };
 
 class PlanBuilder {

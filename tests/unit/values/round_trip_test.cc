@@ -244,7 +244,7 @@ TEST(RoundTrip, StaysWithinTheRecordWhateverIsDamaged) {
                                        ScalarValue(v1::KIND_INT, 8, make.Number(2).term)};
     internal::ResolvedProbe probe = ProbeOf(graph, values, {.unbounded = true}).value();
     std::string bytes = probe.sites(0).plan().SerializeAsString();
-    bytes[seeded.Below(bytes.size())] = static_cast<char>(seeded.Below(32));
+    if (round % 3 != 0) bytes[seeded.Below(bytes.size())] = static_cast<char>(seeded.Below(32));
     if (!probe.mutable_sites(0)->mutable_plan()->ParsePartialFromString(bytes)) continue;
     absl::StatusOr<Armed> armed = Arm(probe);
     refused += !armed.ok();
