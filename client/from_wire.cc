@@ -76,7 +76,8 @@ Site FromWire(const v1::Site& wire) {
           .inlined = wire.inlined(),
           .role = wire.role(),
           .unavailable = Reasons(wire.unavailable()),
-          .cheap = wire.cheap()};
+          .cheap = wire.cheap(),
+          .missed_semaphore = wire.missed_semaphore()};
 }
 
 UncoveredSite FromWire(const v1::UncoveredSite& wire) {

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "client/tracectl/output/output.h"
 #include "client/tracectl/paths.h"
 #include "client/tracectl/verb.h"
 #include "lib/base/text.h"
@@ -61,10 +62,12 @@ Command::~Command() {
   Wait();
 }
 
-absl::Status Command::Release() {
+absl::Status Command::Release(std::vector<Semaphore> semaphores) {
   const UniqueFd gate = std::move(gate_);
   // If it was killed while it waited, both calls fail, and Wait() tells the rest.
-  send(gate.get(), "x", 1, MSG_NOSIGNAL);
+  const absl::Status raised = RaiseWhileLoading(pid_, std::move(semaphores),
+                                                [&] { send(gate.get(), "x", 1, MSG_NOSIGNAL); });
+  if (!raised.ok()) Say(MessageOf(raised));
   int error = 0;
   if (TEMP_FAILURE_RETRY(read(gate.get(), &error, sizeof error)) <= 0) return absl::OkStatus();
   const std::string what = "cannot run " + Quoted(path_);
@@ -78,7 +81,8 @@ void Command::Signal(int signal) {
 
 bool Command::HasExited() const {
   siginfo_t info{};
-  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+  return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         (info.si_pid != 0 && info.si_code != CLD_TRAPPED);
 }
 
 int Command::Wait() {

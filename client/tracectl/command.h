@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "client/tracectl/semaphores.h"
 #include "lib/base/fd.h"
 
 namespace tracerd::tracectl {
@@ -29,7 +30,7 @@ class Command {
   const std::string& path() const { return path_; }
 
   // Lets it exec, and returns when it has.
-  absl::Status Release();
+  absl::Status Release(std::vector<Semaphore> semaphores);
 
   // These two may be called from any thread. Once Wait() has returned, Signal() does nothing.
   void Signal(int signal);

@@ -101,7 +101,16 @@ class Session {
     ASSIGN_OR_RETURN(const client::Client client, Connect(invocation_, needs));
     control_.SetClient(client);
     const Progress progress(client);
-    return client.Subscribe(Subscription());
+    ASSIGN_OR_RETURN(client::Stream stream, client.Subscribe(Subscription()));
+    if (command_) {
+      std::vector<client::Probe> probes = stream.private_probes();
+      const client::Subscription& wanted = settings_.subscription;
+      const auto shared =
+          client.ListProbes(wanted.events.empty() ? wanted.events_or_specs : wanted.events);
+      if (shared.ok()) probes.insert(probes.end(), shared->begin(), shared->end());
+      semaphores_ = MissedSemaphores(probes);
+    }
+    return stream;
   }
 
   absl::StatusOr<client::Summary> ReadStream(Needs needs) {
@@ -113,7 +122,7 @@ class Session {
     RETURN_IF_ERROR(printer.PrintReady(stream));
     if (command_) {
       released_ = true;
-      RETURN_IF_ERROR(command_->Release());
+      RETURN_IF_ERROR(command_->Release(std::move(semaphores_)));
       // A signal that came just now may have found the command still held.
       if (signal_ != 0) command_->Signal(signal_);
     }
@@ -158,6 +167,7 @@ class Session {
   Output output_;
   const std::unique_ptr<Command> command_;  // may be null
   const bool traces_command_;               // otherwise it only says how long to trace
+  std::vector<Semaphore> semaphores_;
   bool ready_ = false;
 
   // Shared with the watcher's thread.

@@ -138,7 +138,8 @@ def test_places_that_are_refused(build, ctl):
     assert "limit" in ctl.refused("add-probe", "--dry-run", "-x", "libc", "*")
 
 
-@pytest.mark.parametrize("how", ["gcc -O0", "gcc -O2", "gcc -O2 -no-pie -fno-pie", "clang -O2"])
+@pytest.mark.parametrize("how", ["gcc -O0", "gcc -O2", "gcc -O2 -no-pie -fno-pie", "clang -O2",
+                                 "gcc -O2 -fuse-ld=lld", "gcc -O2 -fuse-ld=lld -static"])
 def test_markers(host, build, ctl, how):
     compiler, *flags = how.split()
     program = build("markers.c", *flags, compiler=compiler)
@@ -150,3 +151,13 @@ def test_markers(host, build, ctl, how):
         [n, 42, -7, [10, -20, 30, -40][n % 4], -n, n + 200] for n in (1, 2, 3, 4)]
     assert "did you mean '%sdt_shop:forms'" in ctl.refused(
         "add-probe", "-x", program, "%sdt_shop:froms")
+
+
+def test_a_semaphore_that_the_kernel_misses_in_a_library(host, ctl):
+    host.shell(f"""gcc -O2 -fuse-ld=lld -shared -fPIC -Dmain=run {PROGRAMS}/markers.c -o libshop.so
+        echo 'int run(void); int main(void) {{ return run(); }}' >main.c
+        gcc main.c $PWD/libshop.so -o main""")
+    added = ctl.text("add-probe", "-x", host.folder / "libshop.so", "guarded=%sdt_shop:guarded")
+    assert "cannot find this marker's semaphore" in added.stdout
+    assert ctl.json("stream", "guarded", "--", "./main").values("arg1") == [1, 2, 3]
+    assert ctl.json("stream", "guarded", "--", "true").events == []

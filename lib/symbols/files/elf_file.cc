@@ -195,6 +195,16 @@ std::optional<uint64_t> ElfFile::OffsetOf(uint64_t address) const {
   return std::nullopt;
 }
 
+bool ElfFile::IsMappedTwice(uint64_t address) const {
+  constexpr uint64_t kPageBytes = 4096;
+  const uint64_t page = OffsetOf(address).value_or(0) / kPageBytes;
+  return std::ranges::any_of(segments_, [&](const GElf_Phdr& segment) {
+    return segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0 && segment.p_filesz != 0 &&
+           segment.p_vaddr + segment.p_memsz <= address && segment.p_offset / kPageBytes <= page &&
+           page <= (segment.p_offset + segment.p_filesz - 1) / kPageBytes;
+  });
+}
+
 std::optional<uint64_t> ElfFile::AddressOf(uint64_t offset) const {
   for (const GElf_Phdr& segment : segments_) {
     if (segment.p_type == PT_LOAD && offset - segment.p_offset < segment.p_filesz) {

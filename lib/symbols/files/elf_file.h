@@ -82,6 +82,9 @@ class ElfFile {
   std::optional<uint64_t> OffsetOf(uint64_t address) const;
   std::optional<uint64_t> AddressOf(uint64_t offset) const;
 
+  // Whether an earlier writable segment also maps the page of the file that holds `address`.
+  bool IsMappedTwice(uint64_t address) const;
+
  private:
   static constexpr uint64_t kCode = SHF_EXECINSTR;
 

@@ -158,6 +158,9 @@ v1::Site DescribeSite(Program& program, SourceFinder& sources, const Site& site)
   if (!program.kernel()) {
     described.set_file_offset(program.binary().elf()->OffsetOf(site.address).value_or(0));
   }
+  if (site.marker && program.binary().elf()->IsMappedTwice(site.marker->semaphore)) {
+    described.set_missed_semaphore(site.marker->semaphore);
+  }
   return described;
 }
 

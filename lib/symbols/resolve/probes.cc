@@ -16,6 +16,10 @@ namespace {
 
 using Kind = spec::Place::Kind;
 
+constexpr char kMissedSemaphore[] =
+    "the kernel cannot find this marker's semaphore while the file is being loaded, so it fires "
+    "only in processes that had loaded it when the stream began, and in the stream's own COMMAND";
+
 // Whether a value that is out of reach at an entry would be in memory after the prologue.
 bool AwaitsPrologue(const SiteValues& values) {
   return std::ranges::any_of(values.unavailable, [](const auto& field) {
@@ -160,6 +164,7 @@ class ProbeMaker {
       ASSIGN_OR_RETURN(*probe.add_sites(), AddressSite(program_, placement.sites[i]));
       *probe.mutable_sites()->rbegin()->mutable_plan() = std::move(values.sites[i].plan);
       v1::Site& site = *info.add_sites() = DescribeSite(program_, sources_, placement.sites[i]);
+      if (site.missed_semaphore() != 0) placement.Note(kMissedSemaphore);
       const auto& unavailable = values.sites[i].unavailable;
       site.mutable_unavailable()->insert(unavailable.begin(), unavailable.end());
     }

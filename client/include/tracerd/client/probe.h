@@ -46,6 +46,7 @@ struct Site {
   std::string role;                                  // such as "entry", in a return probe
   std::map<std::string, MissingReason> unavailable;  // fields that are missing at every hit
   bool cheap = false;  // the kernel emulates the instruction; never in the kernel itself
+  uint64_t missed_semaphore = 0;  // the address of one that the kernel misses in new processes
 };
 
 // A copy of the code on which no probe could be placed.
