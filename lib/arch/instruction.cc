@@ -34,6 +34,26 @@ ZydisRegister WrittenRegister(const ZydisDecodedOperand& operand) {
   return ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operand.reg.value);
 }
 
+std::optional<Register> General(ZydisRegister whole) {
+  constexpr Register kFirstEight[] = {Register::kAx, Register::kCx, Register::kDx, Register::kBx,
+                                      Register::kSp, Register::kBp, Register::kSi, Register::kDi};
+  if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15) return std::nullopt;
+  const size_t number = whole - ZYDIS_REGISTER_RAX;
+  return number < std::size(kFirstEight) ? kFirstEight[number] : static_cast<Register>(number);
+}
+
+std::optional<RegisterCopy> CopyOf(const ZydisDecodedInstruction& decoded, Operands operands) {
+  if (decoded.mnemonic != ZYDIS_MNEMONIC_MOV || decoded.operand_width < 32 ||
+      operands[0].type != ZYDIS_OPERAND_TYPE_REGISTER ||
+      operands[1].type != ZYDIS_OPERAND_TYPE_REGISTER) {
+    return std::nullopt;
+  }
+  const std::optional<Register> from =
+      General(ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, operands[1].reg.value));
+  if (!from) return std::nullopt;
+  return RegisterCopy{*from, static_cast<uint8_t>(decoded.operand_width / 8)};
+}
+
 Flow FlowOf(const ZydisDecodedInstruction& decoded) {
   const bool direct = decoded.raw.imm[0].is_relative != 0;
   switch (decoded.mnemonic) {
@@ -106,6 +126,7 @@ std::optional<MemoryOperand> MemoryOf(Operands visible, uint64_t next_address) {
   if (found->mem.base == ZYDIS_REGISTER_RSP) memory.base = Base::kStackPointer;
   if (found->mem.base == ZYDIS_REGISTER_RBP) memory.base = Base::kFramePointer;
   if (found->mem.base == ZYDIS_REGISTER_NONE) memory.base = Base::kAbsolute;
+  memory.fixed = found->mem.base == ZYDIS_REGISTER_NONE && found->mem.segment != ZYDIS_REGISTER_FS;
   if (found->mem.base == ZYDIS_REGISTER_RIP) {
     memory.base = Base::kAbsolute;
     memory.displacement = static_cast<int64_t>(next_address + memory.displacement);
@@ -163,8 +184,14 @@ std::optional<Instruction> Decode(std::string_view code, uint64_t address) {
   SetStackEffect(decoded, operands, out);
   for (const ZydisDecodedOperand& operand : operands) {
     out.writes_memory |= operand.type == ZYDIS_OPERAND_TYPE_MEMORY && IsWritten(operand);
-    out.writes_register |= ZydisRegisterGetClass(WrittenRegister(operand)) == ZYDIS_REGCLASS_GPR64;
+    if (const auto written = General(WrittenRegister(operand))) {
+      out.written_registers |= 1 << static_cast<int>(*written);
+    }
   }
+  out.copy = CopyOf(decoded, operands);
+  out.may_trap =
+      decoded.mnemonic == ZYDIS_MNEMONIC_DIV || decoded.mnemonic == ZYDIS_MNEMONIC_IDIV ||
+      decoded.mnemonic == ZYDIS_MNEMONIC_XLAT || decoded.meta.category == ZYDIS_CATEGORY_STRINGOP;
   return out;
 }
 

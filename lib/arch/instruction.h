@@ -6,6 +6,8 @@
 #include <optional>
 #include <string_view>
 
+#include "lib/arch/registers.h"
+
 namespace tracerd::arch {
 
 enum class Flow : uint8_t {
@@ -42,7 +44,14 @@ struct MemoryOperand {
   Base base = Base::kOther;
   bool indexed = false;
   bool accessed = false;     // false for `lea`
+  bool fixed = false;        // at a bare number: not relative to %rip or to a segment
   int64_t displacement = 0;  // for kAbsolute the address, also where it is relative to %rip
+};
+
+// A `mov` from one general register to another.
+struct RegisterCopy {
+  Register from = Register::kAx;
+  uint8_t bytes = 0;
 };
 
 struct Instruction {
@@ -50,16 +59,18 @@ struct Instruction {
   uint64_t target = 0;  // of a direct jump, branch or call
   uint64_t immediate = 0;
   std::optional<MemoryOperand> memory;
+  std::optional<RegisterCopy> copy;
   int32_t stack_growth = 0;
-  uint16_t operation = 0;  // equal for instructions with the same mnemonic
+  uint16_t written_registers = 0;  // a bit for each general Register
+  uint16_t operation = 0;          // equal for instructions with the same mnemonic
   uint8_t length = 0;
   Flow flow = Flow::kNext;
   Hazard hazard = Hazard::kNone;
   StackEffect stack_effect = StackEffect::kAdjust;
-  bool emulated = false;         // a uprobe on it needs no single step, and costs a tenth as much
-  bool does_nothing = false;     // nop or endbr64
-  bool writes_register = false;  // a general one
+  bool emulated = false;      // a uprobe on it needs no single step, and costs a tenth as much
+  bool does_nothing = false;  // nop or endbr64
   bool writes_memory = false;
+  bool may_trap = false;   // other than through `memory`: a division, or a string instruction
   bool untracked = false;  // has the `notrack` prefix, which compilers give to a switch's jump
 
   uint64_t end() const { return address + length; }

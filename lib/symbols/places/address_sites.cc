@@ -12,7 +12,7 @@ namespace {
 
 // As in a debugger, the variables are those of the innermost function and then of its callers.
 Site SiteAt(Program& program, uint64_t address) {
-  Site site{.address = address, .sees_callers = true};
+  Site site{.address = address, .exact = true, .sees_callers = true};
   if (const std::optional<Dwarf_Die> frame = program.index().FrameAt(address)) {
     site.copy = DebugCopy{program.OutlineOf(*frame).InnermostAt(address).die, *frame};
   }

@@ -55,7 +55,7 @@ std::optional<uint64_t> SiteAdder::Add(Site site) {
       site.address = at->address;
       break;
     }
-    if (at->flow != Flow::kNext || at->hazard == Hazard::kSystem || at->writes_register ||
+    if (at->flow != Flow::kNext || at->hazard == Hazard::kSystem || at->written_registers != 0 ||
         (at->writes_memory && reads_memory_) || code->IsJumpTarget(at->end())) {
       break;
     }

@@ -20,6 +20,7 @@ struct Site {
   internal::SiteRole role = internal::SITE_ROLE_HIT;
   Moment moment = Moment::kBody;
   bool retprobe = false;
+  bool exact = false;             // the spec named this very instruction
   std::optional<DebugCopy> copy;  // whose variables the probe means
   uint64_t function = 0;          // for a return: the entry of the copy that was asked for
   SourcePosition position;        // where that is not simply the line of the instruction

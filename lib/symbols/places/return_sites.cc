@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "lib/symbols/places/cheap_sites.h"
 #include "lib/symbols/places/entry_sites.h"
 #include "lib/symbols/places/exits.h"
 #include "lib/symbols/places/uretprobe_safety.h"
@@ -52,12 +53,21 @@ class ReturnPlacer {
     if (!exits) return adder_.Uncover(copy.address, "its instructions cannot all be decoded");
     if (exits->empty()) return adder_.Uncover(copy.address, "it never returns");
     // A `ret` has to be single-stepped, so a uretprobe is cheaper only on an emulated entry.
-    const arch::Instruction* first = FirstUsefulInstruction(program_, *code, copy.address);
-    if (options_.uretprobes && first != nullptr && first->emulated &&
-        ReturnsPlainly(program_, *code)) {
-      return AddRetprobe(first->address);
-    }
+    const std::optional<uint64_t> early =
+        options_.uretprobes ? EmulatedStart(copy.address) : std::nullopt;
+    if (early && ReturnsPlainly(program_, *code)) return AddRetprobe(*early);
     for (const Exit& exit : *exits) PlaceOwnExit(exit);
+  }
+
+  // An emulated instruction of each call at which the return address is still on top of the stack.
+  std::optional<uint64_t> EmulatedStart(uint64_t entry) {
+    if (IsEmulated(program_, entry)) return entry;
+    const std::optional<CheapSite> cheap = FindCheapSite(program_, entry);
+    if (!cheap) return std::nullopt;
+    const std::optional<Whereabouts>& stack =
+        cheap->registers[static_cast<size_t>(arch::Register::kSp)];
+    const bool same = stack && stack->holder == arch::Register::kSp && stack->difference == 0;
+    return same ? std::optional(cheap->address) : std::nullopt;
   }
 
   void Add(uint64_t address, SiteRole role, Moment moment) {

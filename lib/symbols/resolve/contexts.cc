@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/base/text.h"
+#include "lib/symbols/places/cheap_sites.h"
 #include "lib/symbols/source/entries.h"
 #include "lib/symbols/source/names.h"
 
@@ -153,6 +154,7 @@ v1::Site DescribeSite(Program& program, SourceFinder& sources, const Site& site)
   if (const SourceText* text = sources.Find(position.file, false)) {
     described.set_source_text(std::string(text->Line(position.line)));
   }
+  described.set_cheap(IsEmulated(program, site.address));
   described.set_inlined(site.copy && site.copy->inlined());
   described.set_role(std::string(RoleOf(site)));
   if (!program.kernel()) {

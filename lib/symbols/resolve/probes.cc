@@ -9,6 +9,7 @@
 #include "lib/base/text.h"
 #include "lib/symbols/places/locate.h"
 #include "lib/symbols/resolve/contexts.h"
+#include "lib/symbols/resolve/moved_plan.h"
 #include "lib/symbols/values/compile.h"
 
 namespace tracerd::symbols {
@@ -161,6 +162,7 @@ class ProbeMaker {
     internal::ResolvedProbe probe;
     v1::Probe& info = *probe.mutable_info();
     for (size_t i = 0; i < placement.sites.size(); ++i) {
+      MoveIfCheaper(program_, placement.sites[i], values.sites[i].plan);
       ASSIGN_OR_RETURN(*probe.add_sites(), AddressSite(program_, placement.sites[i]));
       *probe.mutable_sites()->rbegin()->mutable_plan() = std::move(values.sites[i].plan);
       v1::Site& site = *info.add_sites() = DescribeSite(program_, sources_, placement.sites[i]);
