@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "absl/cleanup/cleanup.h"
+#include "daemon/resolver/index_store.h"
 #include "daemon/resolver/worker.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -122,6 +123,12 @@ absl::StatusOr<Parcel> Supervisor::Converse(const internal::Question& question, 
       deadline_ns += MonotonicNs() - start_ns;
       RETURN_IF_ERROR(
           Send(socket, reply.ok() ? *std::move(reply) : Refusal(reply.status()), deadline_ns));
+    } else if (message.kind_case() == WorkerMessage::kLoadIndex) {
+      Parcel reply{.file = OpenIndex(cache_dir_, message.load_index())};
+      reply.message.mutable_opened();
+      RETURN_IF_ERROR(Send(socket, reply, deadline_ns));
+    } else if (message.has_store_index()) {
+      StoreIndex(cache_dir_, message.store_index().build_id(), message.store_index().content());
     } else {
       SetActivity(message.activity());
     }

@@ -23,7 +23,8 @@ inline constexpr std::chrono::seconds kWorkerIdleTime{30};
 // Thread-safe.
 class Supervisor {
  public:
-  explicit Supervisor(std::string cache_dir) : downloads_(std::move(cache_dir)) {}
+  explicit Supervisor(std::string cache_dir)
+      : cache_dir_(std::move(cache_dir)), downloads_(cache_dir_) {}
   ~Supervisor();
 
   // The worker's answer, not yet checked, or its error.
@@ -41,6 +42,8 @@ class Supervisor {
   void End(std::unique_ptr<Child>& child);
   void SetActivity(std::optional<std::string> activity);
   void EndWorkerWhenIdle();
+
+  const std::string cache_dir_;
 
   std::mutex turn_;  // held for a whole question; guards the members up to `mutex_`
   std::condition_variable idle_changed_;

@@ -41,6 +41,20 @@ class DaemonHost : public symbols::Host {
     return std::move(file->fd);
   }
 
+  std::string LoadIndex(std::string_view build_id) override {
+    Parcel request;
+    request.message.set_load_index(std::string(build_id));
+    const absl::StatusOr<OpenedFile> file = Ask(request);
+    return file.ok() ? symbols::ReadAll(file->fd.get(), "the index").value_or("") : "";
+  }
+
+  void StoreIndex(std::string_view build_id, std::string_view bytes) override {
+    Parcel request;
+    request.message.mutable_store_index()->set_build_id(std::string(build_id));
+    request.message.mutable_store_index()->set_content(std::string(bytes));
+    if (!Send(kChildSocket, request, kNoDeadline).ok()) _exit(0);
+  }
+
   void SetOwnerOfOpens(const Location& location) override { owner_ = location; }
 
   void Report(std::string_view activity) override {

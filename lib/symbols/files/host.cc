@@ -1,6 +1,7 @@
 #include "lib/symbols/files/host.h"
 
 #include <fmt/format.h>
+#include <sys/stat.h>
 
 #include <cerrno>
 #include <filesystem>
@@ -13,6 +14,8 @@ absl::StatusOr<std::string> ReadAll(int fd, std::string_view name) {
   constexpr size_t kMaxBytes = size_t{256} << 20;
   std::string text;
   char block[65536];
+  if (struct stat status{}; fstat(fd, &status) == 0)
+    text.reserve(std::min<size_t>(status.st_size, kMaxBytes));
   while (text.size() <= kMaxBytes) {
     const ssize_t count = read(fd, block, sizeof block);
     if (count == 0) return text;

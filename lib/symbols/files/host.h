@@ -34,6 +34,10 @@ class Host {
   // Fails with the reason NOT_CONFIGURED if there is no server to ask.
   virtual absl::StatusOr<UniqueFd> Download(std::string_view build_id, std::string_view source) = 0;
 
+  // What was stored under a build id in an earlier run, or "". It may have been damaged since.
+  virtual std::string LoadIndex(std::string_view build_id) = 0;
+  virtual void StoreIndex(std::string_view build_id, std::string_view bytes) = 0;
+
   // libdw opens split DWARF by itself. Says to which file those that it opens next belong.
   virtual void SetOwnerOfOpens(const Location& location) = 0;
 

@@ -33,7 +33,11 @@ class Finder {
         source_(source) {}
 
   std::vector<Function> Run() {
-    for (const DebugFunction& function : program_.index().functions()) Consider(function);
+    const auto may_match = [&](std::string_view name) {
+      return program_.kernel() && !query_.qualified() ? query_.MatchesPlain(name)
+                                                      : query_.MayMatch(name);
+    };
+    for (const DebugFunction* function : program_.index().Functions(may_match)) Consider(*function);
     for (const Symbol& symbol : program_.symbols().code()) Consider(symbol);
     std::vector<Function> functions;
     for (auto& [name, function] : found_) {
@@ -67,7 +71,6 @@ class Finder {
   }
 
   void Consider(const DebugFunction& function) {
-    if (function.name.empty() || !query_.MayMatch(function.name)) return;
     const DebugCopy& first = function.copies.front();
     if (function.plain && query_.Score(function.name) == 0) return;
     const std::string name = NameOf(program_, first);
@@ -81,6 +84,7 @@ class Finder {
   }
 
   void Consider(const Symbol& symbol) {
+    if (!query_.MayMatch(symbol.name)) return;
     const SymbolName split = SplitSymbol(symbol.name, program_.go());
     const bool by_symbol =
         symbol.name == query_.text() && (split.stem != symbol.name || IsMangled(symbol.name));
@@ -152,9 +156,10 @@ std::string AdviceFor(Program& program, std::string_view name, std::string_view 
       return "\n  its overloads are " + ListNames(overloads.functions);
   }
   std::vector<std::string> names = FunctionNames(program.symbols().code(), program.go());
-  for (const DebugFunction& function : program.index().functions()) {
-    names.emplace_back(function.name);
-  }
+  program.index().Functions([&](std::string_view each) {
+    names.emplace_back(each);
+    return false;
+  });
   std::string advice = SuggestFunctions(name, std::move(names), program.go());
   const auto& pointers =
       program.kernel() ? std::map<uint64_t, LoadedPointer>() : program.binary().loaded_pointers();

@@ -167,13 +167,13 @@ bool UsesSource(Program& program, Dwarf_Die unit, std::string_view source) {
 std::vector<Dwarf_Die> UnitsUsing(Program& program, std::string_view source) {
   std::vector<Dwarf_Die> units;
   // Reading every line table of a kernel takes many seconds, and its C files are units.
-  for (const Dwarf_Die unit : program.index().units()) {
-    if (program.kernel() && SourceMatches(source, StringOf(unit, DW_AT_name)))
-      units.push_back(unit);
+  if (program.kernel()) {
+    units = program.index().UnitsNamed(
+        [&](std::string_view name) { return SourceMatches(source, name); });
   }
   if (!units.empty()) return units;
   program.binary().host().Report("reading line tables");
-  for (const Dwarf_Die unit : program.index().units()) {
+  for (const Dwarf_Die unit : program.index().Units()) {
     if (UsesSource(program, unit, source)) units.push_back(unit);
   }
   return units;
@@ -186,7 +186,7 @@ void AddCallLines(Program& program, std::span<const Dwarf_Die> units,
     if (!StringOf(unit, DW_AT_producer).starts_with("GNU ")) unmarked.insert(unit.cu);
   }
   if (unmarked.empty()) return;
-  for (const DebugFunction& function : program.index().functions()) {
+  for (const DebugFunction& function : program.index().known_functions()) {
     for (const DebugCopy& copy : function.copies) {
       if (!copy.inlined() || !unmarked.contains(copy.die.cu)) continue;
       const SourcePosition called = program.paths().CallOf(copy.die);

@@ -11,7 +11,9 @@
 
 namespace tracerd::symbols {
 
-const FunctionIndex& Program::index() { return index_ ? *index_ : index_.emplace(*binary_); }
+FunctionIndex& Program::index() {
+  return index_ ? *index_ : index_.emplace(*binary_, kernel() && module().empty());
+}
 
 const KernelRules& Program::kernel_rules() {
   return kernel_rules_ ? *kernel_rules_ : kernel_rules_.emplace(*binary_);
@@ -67,8 +69,7 @@ const FunctionCode* Program::CodeAt(uint64_t address) {
   return code.Holds(address) ? &code : nullptr;
 }
 
-std::optional<bool> Program::IsFrameless(uint64_t address) {
-  constexpr Dwarf_Word kStackPointer = 7;
+std::optional<Dwarf_Op> Program::FrameRuleAt(uint64_t address) {
   for (Dwarf_CFI* table : {binary_->eh_frame(), binary_->debug_frame()}) {
     Dwarf_Frame* found = nullptr;
     if (table == nullptr || dwarf_cfi_addrframe(table, address, &found) != 0) continue;
@@ -76,10 +77,21 @@ std::optional<bool> Program::IsFrameless(uint64_t address) {
     Dwarf_Op* rule = nullptr;
     size_t length = 0;
     if (dwarf_frame_cfa(frame.get(), &rule, &length) != 0 || length == 0) continue;
-    return length == 1 && rule->atom == DW_OP_bregx && rule->number == kStackPointer &&
-           rule->number2 == sizeof(uint64_t);
+    return length == 1 && rule->atom == DW_OP_bregx ? *rule : Dwarf_Op{};
   }
   return std::nullopt;
+}
+
+std::optional<bool> Program::IsFrameless(uint64_t address) {
+  const std::optional<Dwarf_Op> rule = FrameRuleAt(address);
+  if (!rule) return std::nullopt;
+  return arch::RegisterFromDwarf(rule->number) == arch::Register::kSp &&
+         rule->number2 == sizeof(uint64_t);
+}
+
+bool Program::HasFramePointer(uint64_t address) {
+  const std::optional<Dwarf_Op> rule = FrameRuleAt(address);
+  return rule && arch::RegisterFromDwarf(rule->number) == arch::Register::kBp;
 }
 
 std::string Program::LocationOf(uint64_t address) {

@@ -39,7 +39,7 @@ class Program {
   const Identity& identity() const { return identity_; }
   bool go() const { return binary_->go(); }
 
-  const FunctionIndex& index();
+  FunctionIndex& index();
   const KernelRules& kernel_rules();
   const btf* kernel_types();  // may be null
   const Outline& OutlineOf(Dwarf_Die frame);
@@ -49,6 +49,8 @@ class Program {
 
   // Whether the stack pointer is at the return address there. Nothing if no unwind table says.
   std::optional<bool> IsFrameless(uint64_t address);
+
+  bool HasFramePointer(uint64_t address);
 
   // "parse+0x1c", or the address if no symbol holds it.
   std::string LocationOf(uint64_t address);
@@ -65,6 +67,8 @@ class Program {
   void Trim();
 
  private:
+  // How the frame is found there: a register and an offset, or else all zeros.
+  std::optional<Dwarf_Op> FrameRuleAt(uint64_t address);
   std::optional<std::vector<AddressRange>> RangesFromSymbols(uint64_t address);
 
   std::unique_ptr<Binary> binary_;

@@ -199,9 +199,9 @@ absl::Status PlaceInSource(SiteAdder& adder, SourceFinder& sources, const spec::
 }
 
 absl::Status UnknownSource(Program& program, std::string_view source) {
-  if (program.index().units().empty()) return NoDebugData(program, "source lines");
+  if (program.index().empty()) return NoDebugData(program, "source lines");
   std::vector<std::string> names;
-  for (const Dwarf_Die unit : program.index().units()) {
+  for (const Dwarf_Die unit : program.index().Units()) {
     names.emplace_back(BaseName(StringOf(unit, DW_AT_name)));
   }
   std::string advice = DidYouMean(BaseName(source), names);

@@ -7,6 +7,7 @@
 
 #include "lib/base/text.h"
 #include "lib/symbols/source/entries.h"
+#include "lib/symbols/source/names.h"
 
 namespace tracerd::symbols {
 namespace {
@@ -25,11 +26,16 @@ std::string MissingSplitFile(Dwarf_Die skeleton) {
 
 }  // namespace
 
-FunctionIndex::FunctionIndex(Binary& binary) : elf_(binary.elf()) {
-  Dwarf* dwarf = binary.dwarf();
-  if (dwarf == nullptr) return;
+FunctionIndex::FunctionIndex(Binary& binary, bool lazy) : binary_(binary) {
+  if (binary.dwarf() == nullptr) return;
   binary.host().Report(fmt::format("indexing {}", Printable(BaseName(binary.location().path))));
-  binary.host().SetOwnerOfOpens(binary.location());
+  if (lazy) directory_ = UnitDirectory::Of(binary.host(), *binary.elf());
+  if (!directory_) AddAllUnits();
+}
+
+void FunctionIndex::AddAllUnits() {
+  Dwarf* dwarf = binary_.dwarf();
+  binary_.host().SetOwnerOfOpens(binary_.location());
   Dwarf_CU* unit = nullptr;
   uint8_t type = 0;
   Dwarf_Die die;
@@ -45,8 +51,47 @@ FunctionIndex::FunctionIndex(Binary& binary) : elf_(binary.elf()) {
     }
   }
   if (result < 0) problem_ = fmt::format("the debug data is damaged ({})", dwarf_errmsg(-1));
-  std::stable_sort(frames_.begin(), frames_.end(),
-                   [](const Frame& a, const Frame& b) { return a.range.begin < b.range.begin; });
+  SortFramesFrom(0);
+}
+
+void FunctionIndex::SortFramesFrom(size_t first) {
+  const auto by_address = [](const Frame& a, const Frame& b) {
+    return a.range.begin < b.range.begin;
+  };
+  const auto middle = frames_.begin() + static_cast<ptrdiff_t>(first);
+  std::stable_sort(middle, frames_.end(), by_address);
+  std::inplace_merge(frames_.begin(), middle, frames_.end(), by_address);
+}
+
+void FunctionIndex::AddUnits(std::span<const uint32_t> offsets) {
+  const size_t before = frames_.size();
+  for (const uint32_t offset : offsets) {
+    Dwarf_Die unit;
+    if (added_.insert(offset).second && dwarf_offdie(binary_.dwarf(), offset, &unit) != nullptr)
+      AddUnit(unit);
+  }
+  if (frames_.size() > before) SortFramesFrom(before);
+}
+
+std::vector<const DebugFunction*> FunctionIndex::Functions(const NameTest& wanted) {
+  if (directory_) AddUnits(directory_->WithFunctions(wanted));
+  std::vector<const DebugFunction*> found;
+  for (const DebugFunction& function : functions_) {
+    if (!function.name.empty() && wanted(function.name)) found.push_back(&function);
+  }
+  return found;
+}
+
+std::vector<Dwarf_Die> FunctionIndex::Units() {
+  if (directory_) AddUnits(directory_->Named([](std::string_view) { return true; }));
+  return units_;
+}
+
+std::vector<Dwarf_Die> FunctionIndex::UnitsNamed(const NameTest& wanted) {
+  if (directory_) AddUnits(directory_->Named(wanted));
+  std::vector<Dwarf_Die> found = units_;
+  std::erase_if(found, [&](Dwarf_Die unit) { return !wanted(StringOf(unit, DW_AT_name)); });
+  return found;
 }
 
 void FunctionIndex::AddUnit(Dwarf_Die unit) {
@@ -88,7 +133,7 @@ bool FunctionIndex::AddCopy(Dwarf_Die die, Dwarf_Die frame) {
   if (!start) return false;
   if (die.addr == frame.addr) {
     // The linker leaves the entries of functions that it discarded, with an address near zero.
-    if (*start == 0 || !elf_->IsCode(*start)) return false;
+    if (*start == 0 || !binary_.elf()->IsCode(*start)) return false;
     for (const AddressRange& range : RangesOf(die)) frames_.push_back({range, die});
   }
   const Dwarf_Die origin = OriginOf(die);
@@ -103,7 +148,20 @@ bool FunctionIndex::AddCopy(Dwarf_Die die, Dwarf_Die frame) {
   return true;
 }
 
-std::optional<Dwarf_Die> FunctionIndex::FrameAt(uint64_t address) const {
+std::optional<Dwarf_Die> FunctionIndex::FrameAt(uint64_t address) {
+  const std::optional<Dwarf_Die> known = KnownFrameAt(address);
+  const Symbol* holder = known || !directory_ ? nullptr : binary_.symbols().Holding(address);
+  if (holder == nullptr) return known;
+  // The debug data has one of the names of the code, and the others are aliases.
+  const std::span<const Symbol> code = binary_.symbols().code();
+  for (const Symbol& symbol :
+       std::ranges::equal_range(code, holder->address, {}, &Symbol::address)) {
+    AddUnits(directory_->WithFunction(SplitSymbol(symbol.name, false).stem));
+  }
+  return KnownFrameAt(address);
+}
+
+std::optional<Dwarf_Die> FunctionIndex::KnownFrameAt(uint64_t address) const {
   auto after = std::ranges::upper_bound(frames_, address, {},
                                         [](const Frame& frame) { return frame.range.begin; });
   if (after == frames_.begin()) return std::nullopt;

@@ -4,13 +4,17 @@
 
 #include <elfutils/libdw.h>
 
+#include <deque>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "lib/symbols/files/binary.h"
+#include "lib/symbols/source/unit_directory.h"
 
 namespace tracerd::symbols {
 
@@ -30,16 +34,26 @@ struct DebugFunction {
 
 class FunctionIndex {
  public:
-  // Empty if there is no DWARF.
-  explicit FunctionIndex(Binary& binary);
+  using NameTest = std::function<bool(std::string_view)>;
 
-  std::span<const DebugFunction> functions() const { return functions_; }
+  // Empty if there is no DWARF. With `lazy`, units are read as they are needed, where that is
+  // possible.
+  FunctionIndex(Binary& binary, bool lazy);
+
+  // Those whose unqualified names pass the test.
+  std::vector<const DebugFunction*> Functions(const NameTest& wanted);
+
+  // Those that have been read, which are all that the units given out so far have.
+  const std::deque<DebugFunction>& known_functions() const { return functions_; }
 
   // Those that have code. A split unit stands in for its skeleton.
-  std::span<const Dwarf_Die> units() const { return units_; }
+  std::vector<Dwarf_Die> Units();
+  std::vector<Dwarf_Die> UnitsNamed(const NameTest& wanted);
+
+  bool empty() const { return !directory_ && units_.empty(); }
 
   // The subprogram whose machine code holds an address.
-  std::optional<Dwarf_Die> FrameAt(uint64_t address) const;
+  std::optional<Dwarf_Die> FrameAt(uint64_t address);
 
   // The function of which `die` is a copy, or null.
   const DebugFunction* FunctionOf(Dwarf_Die die) const;
@@ -53,13 +67,19 @@ class FunctionIndex {
     Dwarf_Die die;
   };
 
+  void AddAllUnits();
+  void AddUnits(std::span<const uint32_t> offsets);
+  void SortFramesFrom(size_t first);
+  std::optional<Dwarf_Die> KnownFrameAt(uint64_t address) const;
   void AddUnit(Dwarf_Die unit);
   void Walk(Dwarf_Die parent, const Dwarf_Die* frame, int depth);
   bool AddCopy(Dwarf_Die die, Dwarf_Die frame);
 
-  const ElfFile* elf_;
+  Binary& binary_;
+  std::optional<UnitDirectory> directory_;
+  std::unordered_set<uint32_t> added_;
   bool plain_unit_ = false;
-  std::vector<DebugFunction> functions_;
+  std::deque<DebugFunction> functions_;
   std::unordered_map<const void*, size_t> by_origin_;
   std::vector<Dwarf_Die> units_;
   std::vector<Frame> frames_;  // by address

@@ -18,10 +18,16 @@ class NameQuery {
   NameQuery(std::string_view text, Mode mode, bool go);
 
   const std::string& text() const { return text_; }
+  bool qualified() const { return parsed_.parts.size() > 1; }
   bool is_glob() const { return mode_ == Mode::kGlob; }
 
   // A quick test of a mangled or unqualified name: false if its full name cannot match.
   bool MayMatch(std::string_view name) const { return name.find(needle_) != std::string::npos; }
+
+  // The same for a name that is all there is to it, as in C.
+  bool MatchesPlain(std::string_view name) const {
+    return is_glob() || go_ ? Score(name) != 0 : name == text_;
+  }
 
   // Zero if the full, demangled name does not match.
   int Score(std::string_view name) const;

@@ -45,7 +45,7 @@ struct Site {
   bool inlined = false;
   std::string role;                                  // such as "entry", in a return probe
   std::map<std::string, MissingReason> unavailable;  // fields that are missing at every hit
-  bool cheap = false;  // the kernel emulates the instruction; never in the kernel itself
+  bool cheap = false;             // the kernel emulates the instruction; never in the kernel itself
   uint64_t missed_semaphore = 0;  // the address of one that the kernel misses in new processes
 };
 
