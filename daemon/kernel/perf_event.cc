@@ -43,6 +43,11 @@ absl::StatusOr<PerfEvent> PerfEvent::Open(perf_event_attr attributes, Subject su
   const uint64_t flags = PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0);
   UniqueFd fd(static_cast<int>(syscall(SYS_perf_event_open, &attributes,
                                        cgroup ? subject.cgroup_fd : subject.tid, cpu, -1, flags)));
+  if (!fd.valid() && cgroup && errno == ENOENT) {
+    return FailedPrecondition("NO_CGROUPS",
+                              "the cgroup has no perf_event controller\n  the kernel adds it once "
+                              "any controller is enabled in the root's cgroup.subtree_control");
+  }
   if (!fd.valid()) return OpenError(errno);
   return PerfEvent(std::move(fd));
 }

@@ -107,7 +107,8 @@ def test_a_line_of_the_kernel_by_number_and_by_text(guest_6_1, kernel_source):
         "by_text=getname_flags;*uptr*=*filename* pathname=result->name:string",
         "--", "cat", "one", "two words")
     paths = out.values("pathname", "vfs_getname")
-    assert paths[-2:] == ["one", "two words"] and "/etc/ld.so.cache" in paths
+    named = [path for path in paths if path]  # fstat() passes an empty path
+    assert named[-2:] == ["one", "two words"] and "/etc/ld.so.cache" in paths
     assert out.values("pathname", "by_text") == paths
 
 

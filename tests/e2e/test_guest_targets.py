@@ -124,8 +124,7 @@ def test_cpus_that_come_and_go(guest):
         ctl = guest.probed_daemon().ctl
         streams = [ctl.open("stream", *target, "hit") for target in (["-a"], ["-p", puppet.pid])]
         puppet.do("hit", 1, 1)
-    for stream in streams:
-        wait_for_gap_to_close(stream)
+    wait_for_gap_to_close(streams[0])  # a task's own events are in place already
     puppet.do("cpu", 1, "hit", 2, 1, "cpu", 0)
     with cpu_1_offline(guest):
         puppet.do("hit", 3, 1)
