@@ -211,6 +211,7 @@ DaemonStatus FromWire(const v1::GetStatusResponse& wire) {
           .ring_bytes = wire.ring_bytes(),
           .probe_count = wire.probe_count(),
           .stream_count = wire.stream_count(),
+          .drain_threads = wire.drain_threads(),
           .activities = FromWire(wire.activities())};
 }
 

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 
 #include <future>
 
@@ -18,9 +19,16 @@ constexpr int kSlackMs = 5;
 // The kernel wakes us only for a ring that is filling, so a timer picks up what trickles in.
 constexpr int kPollMs = 10;
 
+size_t UsableCpus() {
+  cpu_set_t cpus;
+  // It fails only on a machine with more CPUs than the set holds.
+  return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : kMaxWorkers;
+}
+
 }  // namespace
 
-Engine::Engine(capture::Rings& rings) : rings_(rings), thread_([this] { Loop(); }) {}
+Engine::Engine(capture::Rings& rings)
+    : rings_(rings), dispatcher_(UsableCpus()), thread_([this] { Loop(); }) {}
 
 Engine::~Engine() {
   {
@@ -47,15 +55,15 @@ void Engine::RunAt(uint64_t time_ns, const std::function<void()>& action) {
 
 void Engine::Add(Sink& sink) {
   sinks_.push_back(&sink);
-  for (const auto& member : sink.events().members()) routes_[member.id] = {&sink, member.request};
-  last_id_ = 0;
+  for (const auto& member : sink.events().members()) {
+    dispatcher_.AddRoute(member.id, sink, member.request);
+  }
 }
 
 void Engine::Remove(Sink& sink) {
   std::erase(sinks_, &sink);
   std::erase_if(actions_, [&](const auto& action) { return action.second.sink == &sink; });
-  for (const auto& member : sink.events().members()) routes_.erase(member.id);
-  last_id_ = 0;
+  for (const auto& member : sink.events().members()) dispatcher_.RemoveRoute(member.id);
 }
 
 void Engine::Add(Feed& feed) { feeds_.push_back(&feed); }
@@ -68,6 +76,7 @@ void Engine::Settle(Sink& sink) {
 
 void Engine::Loop() {
   pthread_setname_np(pthread_self(), "tracerd-drain");
+  std::vector<RingToDrain> drains;
   while (true) {
     const uint64_t start_ns = MonotonicNs();
     {
@@ -76,17 +85,19 @@ void Engine::Loop() {
       actions_.merge(posted_);
     }
     std::vector<std::shared_ptr<capture::Ring>> rings = rings_.All();
-    for (const auto& ring : rings) {
-      if (const auto loss_ns = merger_.Drain(ring->cpu(), ring->cursor())) {
-        ScheduleLoss(ring->cpu(), *loss_ns);
-      }
+    drains.clear();
+    for (const auto& ring : rings) drains.push_back({ring->cpu(), &ring->cursor()});
+    dispatcher_.Drain(drains, start_ns);
+    for (const RingToDrain& drain : drains) {
+      if (drain.loss_ns) ScheduleLoss(drain.cpu, *drain.loss_ns);
     }
     Advance(start_ns - kSlackMs * kNsPerMs);
     for (Feed* feed : feeds_) feed->Flush();
     if (sinks_.empty()) {  // an idle daemon keeps no buffers
       rings.clear();
-      merger_ = {};
+      dispatcher_.Rest();
     }
+    workers_ = dispatcher_.workers();
     Wait(rings);
   }
 }
@@ -95,7 +106,7 @@ void Engine::Wait(const std::vector<std::shared_ptr<capture::Ring>>& rings) {
   std::vector<pollfd> fds = {{.fd = wakeup_.fd(), .events = POLLIN}};
   for (const auto& ring : rings) fds.push_back({ring->owner().fd(), POLLIN, 0});
   int timeout_ms = sinks_.empty() ? -1 : kPollMs;
-  if (!merger_.empty() || !actions_.empty()) timeout_ms = kSlackMs;
+  if (!merger().empty() || !actions_.empty()) timeout_ms = kSlackMs;
   poll(fds.data(), fds.size(), timeout_ms);
   if (fds[0].revents != 0) wakeup_.Clear();
 }
@@ -114,26 +125,12 @@ void Engine::ScheduleLoss(uint32_t cpu, uint64_t from_ns) {
 }
 
 void Engine::Advance(uint64_t until_ns) {
-  const auto dispatch = [this](const perf::Record& record, uint32_t cpu) { Dispatch(record, cpu); };
   while (!actions_.empty() && actions_.begin()->first <= until_ns) {
     const auto action = actions_.extract(actions_.begin());
-    merger_.Emit(action.key(), dispatch);
+    dispatcher_.Emit(action.key());
     action.mapped().run();
   }
-  merger_.Emit(until_ns, dispatch);
-}
-
-inline void Engine::Dispatch(const perf::Record& record, uint32_t cpu) {
-  if (record.event_id != last_id_) {
-    const auto found = routes_.find(record.event_id);
-    last_route_ = found == routes_.end() ? Route() : found->second;
-    last_id_ = record.event_id;
-  }
-  // An event without a route has just been opened or is about to be closed.
-  if (last_route_.sink == nullptr) return;
-  const bool late = record.time_ns < newest_ns_;
-  if (!late) newest_ns_ = record.time_ns;
-  last_route_.sink->OnRecord(record, last_route_.request, cpu, late);
+  dispatcher_.Emit(until_ns);
 }
 
 }  // namespace tracerd::pipeline

@@ -6,6 +6,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -13,10 +14,9 @@
 #include <thread>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "daemon/capture/rings.h"
 #include "daemon/kernel/wakeup.h"
-#include "daemon/pipeline/merger.h"
+#include "daemon/pipeline/dispatcher.h"
 #include "daemon/pipeline/sink.h"
 
 namespace tracerd::pipeline {
@@ -35,6 +35,9 @@ class Engine {
   // The same, but at the next opportunity.
   void RunSoon(const std::function<void()>& action);
 
+  // How many threads drain and decode at the moment.
+  size_t workers() const { return workers_; }
+
   // The rest is for the engine's thread.
 
   void Add(Sink& sink);
@@ -45,14 +48,9 @@ class Engine {
   // Tells a sink at once what its counters say, so that its account is up to date.
   static void Settle(Sink& sink);
 
-  const Merger& merger() const { return merger_; }
+  const Merger& merger() const { return dispatcher_.merger(); }
 
  private:
-  struct Route {
-    Sink* sink = nullptr;
-    uint32_t request = 0;
-  };
-
   struct Action {
     std::function<void()> run;
     Sink* sink = nullptr;  // the one to which it reports a loss
@@ -63,7 +61,6 @@ class Engine {
   void Wait(const std::vector<std::shared_ptr<capture::Ring>>& rings);
   void ScheduleLoss(uint32_t cpu, uint64_t from_ns);
   void Advance(uint64_t until_ns);
-  void Dispatch(const perf::Record& record, uint32_t cpu);
 
   capture::Rings& rings_;
   kernel::Wakeup wakeup_;
@@ -72,14 +69,11 @@ class Engine {
   std::multimap<uint64_t, Action> posted_;
   bool stopping_ = false;
 
-  Merger merger_;
+  Dispatcher dispatcher_;
   std::multimap<uint64_t, Action> actions_;  // by the time at which they are due
   std::vector<Sink*> sinks_;
   std::vector<Feed*> feeds_;
-  absl::flat_hash_map<uint64_t, Route> routes_;  // by perf event id
-  uint64_t last_id_ = 0;
-  Route last_route_;
-  uint64_t newest_ns_ = 0;
+  std::atomic<size_t> workers_ = 1;
 
   std::thread thread_;
 };

@@ -22,7 +22,6 @@ void Merger::Lane::DropEmitted() {
 std::optional<uint64_t> Merger::Drain(uint32_t cpu, perf::RingCursor& ring) {
   const size_t available = ring.Available();
   if (available == 0) return std::nullopt;
-  if (cpu >= lanes_.size()) lanes_.resize(cpu + 1);
   Lane& lane = lanes_[cpu];
   lane.DropEmitted();
   const size_t start = lane.size;
@@ -33,7 +32,7 @@ std::optional<uint64_t> Merger::Drain(uint32_t cpu, perf::RingCursor& ring) {
   std::optional<uint64_t> loss_ns;
   uint64_t previous_ns = 0;
   perf::Record record;
-  for (size_t offset = start; lane.Parse(offset, record); offset += record.size) {
+  for (size_t offset = start; perf::ParseRecord(lane.From(offset), record); offset += record.size) {
     if (record.type == PERF_RECORD_LOST) {
       // As the first record, it tells of a loss that the previous call has reported.
       if (!loss_ns && offset != start) loss_ns = previous_ns;
@@ -50,12 +49,13 @@ std::optional<uint64_t> Merger::Drain(uint32_t cpu, perf::RingCursor& ring) {
   return loss_ns;
 }
 
-void Merger::Peek(uint64_t until_ns, const std::function<void(const perf::Record&)>& visit) const {
+void Merger::Peek(uint64_t after_ns, uint64_t until_ns,
+                  const std::function<void(const perf::Record&)>& visit) const {
   perf::Record record;
   for (const Lane& lane : lanes_) {
-    for (size_t i = lane.next; i < lane.entries.size() && lane.entries[i].time_ns <= until_ns;
-         ++i) {
-      if (lane.Parse(lane.entries[i].offset, record)) visit(record);
+    for (auto entry = std::ranges::upper_bound(lane.entries, after_ns, {}, &Entry::time_ns);
+         entry != lane.entries.end() && entry->time_ns <= until_ns; ++entry) {
+      if (perf::ParseRecord(lane.From(entry->offset), record)) visit(record);
     }
   }
 }

@@ -7,6 +7,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "lib/perf/record.h"
@@ -18,16 +19,27 @@ namespace tracerd::pipeline {
 // drained; one that comes later is handed on at the next call, out of order.
 class Merger {
  public:
+  // A record that has not been parsed. It lasts until its ring is drained again.
+  struct Ref {
+    std::string_view bytes;  // begins with the record
+    uint32_t cpu = 0;
+  };
+
+  void AddCpu(uint32_t cpu) { lanes_.resize(std::max<size_t>(lanes_.size(), cpu + 1)); }
+
   // Empties a ring. If the kernel may have dropped records since the last call, returns the time of
-  // the last record before the first that it dropped, or 0 if there is none.
+  // the last record before the first that it dropped, or 0 if there is none. Calls for
+  // different CPUs may run side by side.
   std::optional<uint64_t> Drain(uint32_t cpu, perf::RingCursor& ring);
 
-  // Calls `visit(record, cpu)` for each record up to `until_ns`.
+  // Calls `visit(ref)` for each record up to `until_ns`, but for no more than `limit`.
   template <typename Visitor>
-  void Emit(uint64_t until_ns, Visitor&& visit);
+  void Emit(uint64_t until_ns, size_t limit, Visitor&& visit);
 
-  // Shows the records up to `until_ns` that have not been emitted, in no order.
-  void Peek(uint64_t until_ns, const std::function<void(const perf::Record&)>& visit) const;
+  // Shows the records between these times, in no order. That includes any which were emitted since
+  // their ring was last drained.
+  void Peek(uint64_t after_ns, uint64_t until_ns,
+            const std::function<void(const perf::Record&)>& visit) const;
 
   bool empty() const;
 
@@ -37,7 +49,7 @@ class Merger {
     size_t offset;
   };
 
-  struct Lane {
+  struct alignas(64) Lane {
     std::vector<char> bytes;  // in use up to `size`
     size_t size = 0;
     std::vector<Entry> entries;  // sorted; those before `next` have been emitted
@@ -46,41 +58,53 @@ class Merger {
     bool HasRecordBy(uint64_t time_ns) const {
       return next < entries.size() && entries[next].time_ns <= time_ns;
     }
-    bool Parse(size_t offset, perf::Record& record) const {
-      return perf::ParseRecord({bytes.data() + offset, size - offset}, record);
-    }
+    uint64_t NextTimeNs() const { return entries[next].time_ns; }
+    std::string_view From(size_t offset) const { return {bytes.data() + offset, size - offset}; }
     void DropEmitted();
   };
 
-  using Head = std::pair<uint64_t, uint32_t>;  // a lane's next time, and its CPU
+  struct Head {
+    uint64_t time_ns;  // of the lane's next record
+    uint32_t cpu;
+  };
+
+  void ReplaceTop(Head head);
 
   std::vector<Lane> lanes_;  // by CPU
   std::vector<Head> heap_;
 };
 
 template <typename Visitor>
-void Merger::Emit(uint64_t until_ns, Visitor&& visit) {
-  const auto enqueue = [&](uint32_t cpu) {
-    const Lane& lane = lanes_[cpu];
-    if (!lane.HasRecordBy(until_ns)) return;
-    heap_.emplace_back(lane.entries[lane.next].time_ns, cpu);
-    std::push_heap(heap_.begin(), heap_.end(), std::greater<>());
-  };
-  for (uint32_t cpu = 0; cpu < lanes_.size(); ++cpu) enqueue(cpu);
-
-  perf::Record record;
-  while (!heap_.empty()) {
-    std::pop_heap(heap_.begin(), heap_.end(), std::greater<>());
-    const uint32_t cpu = heap_.back().second;
-    heap_.pop_back();
-    // Stay in this lane for as long as no other has an earlier record.
-    const uint64_t run_until_ns = heap_.empty() ? until_ns : heap_.front().first;
-    for (Lane& lane = lanes_[cpu]; lane.HasRecordBy(run_until_ns);) {
-      lane.Parse(lane.entries[lane.next++].offset, record);
-      visit(record, cpu);
-    }
-    enqueue(cpu);
+void Merger::Emit(uint64_t until_ns, size_t limit, Visitor&& visit) {
+  heap_.clear();
+  for (uint32_t cpu = 0; cpu < lanes_.size(); ++cpu) {
+    if (lanes_[cpu].HasRecordBy(until_ns)) heap_.push_back({lanes_[cpu].NextTimeNs(), cpu});
   }
+  std::ranges::sort(heap_, {}, &Head::time_ns);  // which makes it a heap
+  for (; limit != 0 && !heap_.empty(); --limit) {
+    const uint32_t cpu = heap_[0].cpu;
+    Lane& lane = lanes_[cpu];
+    visit(Ref{lane.From(lane.entries[lane.next++].offset), cpu});
+    if (lane.HasRecordBy(until_ns)) {
+      __builtin_prefetch(lane.bytes.data() + lane.entries[lane.next].offset);
+      ReplaceTop({lane.NextTimeNs(), cpu});
+      continue;
+    }
+    const Head last = heap_.back();
+    heap_.pop_back();
+    if (!heap_.empty()) ReplaceTop(last);
+  }
+}
+
+inline void Merger::ReplaceTop(Head head) {
+  const size_t size = heap_.size();
+  size_t hole = 0;
+  for (size_t child = 1; child < size; child = 2 * hole + 1) {
+    if (child + 1 < size) child += heap_[child + 1].time_ns < heap_[child].time_ns ? 1 : 0;
+    if (head.time_ns <= heap_[child].time_ns) break;
+    heap_[std::exchange(hole, child)] = heap_[child];
+  }
+  heap_[hole] = head;
 }
 
 }  // namespace tracerd::pipeline

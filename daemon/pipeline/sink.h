@@ -9,7 +9,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "daemon/capture/event_set.h"
-#include "lib/perf/record.h"
+#include "daemon/pipeline/dispatcher.h"
 
 namespace tracerd::pipeline {
 
@@ -21,21 +21,17 @@ struct Growth {
 };
 
 // Made on any thread. While the engine has it, it belongs to the engine's thread.
-class Sink {
+class Sink : public Handler {
  public:
   explicit Sink(capture::EventSet events)
       : events_(std::move(events)), seen_(events_.members().size()) {}
   Sink(const Sink&) = delete;
   Sink& operator=(const Sink&) = delete;
-  virtual ~Sink() = default;
 
   const capture::EventSet& events() const { return events_; }
 
   // Reads the counters of the events on one CPU, or on all. Gives what is new since the last call.
   std::vector<Growth> ReadCounters(std::optional<uint32_t> cpu);
-
-  // Takes a record, in time order. `late` says that a later one has been taken already.
-  virtual void OnRecord(const perf::Record& record, uint32_t request, uint32_t cpu, bool late) = 0;
 
   // Takes what ReadCounters() gave, after the last record before any loss that it shows. Records
   // may have been lost from that one on, until `until_ns`.

@@ -64,13 +64,31 @@ void Source::Disconnect(Feed& feed) {
   std::erase_if(taps_, [&](const Tap& tap) { return tap.feed == &feed; });
 }
 
-void Source::OnRecord(const perf::Record& record, uint32_t request, uint32_t cpu, bool late) {
+tracefs::ProbeHit* Decoder::Decode(std::string_view record) {
+  auto* tracepoint = std::get_if<tracefs::TracepointDecoder>(&decoder_);
+  if (tracepoint == nullptr) return std::get<tracefs::ProbeDecoder>(decoder_).Decode(record);
+  hit_.cells = tracepoint->cells();
+  return tracepoint->Decode(record) ? &hit_ : nullptr;
+}
+
+const tracefs::FormatField* Decoder::DirectField(std::string_view path) const {
+  return std::visit([&](const auto& decoder) { return decoder.DirectField(path); }, decoder_);
+}
+
+tracefs::ProbeHit* Source::DecodeAhead(const perf::Record& record, uint32_t request,
+                                       size_t worker) {
+  if (record.type != PERF_RECORD_SAMPLE || request >= channels.size()) return nullptr;
+  std::unique_ptr<Decoder>& decoder = channels[request].decoders[worker];
+  if (decoder == nullptr) decoder = channels[request].make_decoder().value_or(nullptr);
+  return decoder != nullptr ? decoder->Decode(record.body) : nullptr;
+}
+
+void Source::OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeHit* decoded) {
+  const auto [request, cpu, late] = origin;
   if (record.type != PERF_RECORD_SAMPLE || request >= channels.size()) return;
   if (IsRepeat(record, request, cpu) || IsLeftOut(record.pid)) return;
   Channel& channel = channels[request];
-  if (auto* tracepoint = std::get_if<tracefs::TracepointDecoder>(&channel.decoder)) {
-    if (tracepoint->Decode(record.body)) return Deliver(record, cpu, late, 0, tracepoint->cells());
-  } else if (auto* hit = std::get<tracefs::ProbeDecoder>(channel.decoder).Decode(record.body)) {
+  if (auto* hit = decoded != nullptr ? decoded : channel.decoders[0]->Decode(record.body)) {
     if (!calls.empty() && !(IsEvent(channel.role, record, *hit) && CoversCpu(cpu))) return;
     return Deliver(record, cpu, late, hit->probe, hit->cells);
   }

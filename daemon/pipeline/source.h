@@ -3,7 +3,9 @@
 
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <variant>
@@ -18,12 +20,28 @@
 
 namespace tracerd::pipeline {
 
+// Decodes a tracepoint as if it were the only probe of a source.
+class alignas(64) Decoder {
+ public:
+  explicit Decoder(tracefs::TracepointDecoder decoder) : decoder_(std::move(decoder)) {}
+  explicit Decoder(tracefs::ProbeDecoder decoder) : decoder_(std::move(decoder)) {}
+
+  tracefs::ProbeHit* Decode(std::string_view record);
+  const tracefs::FormatField* DirectField(std::string_view path) const;
+
+ private:
+  std::variant<tracefs::TracepointDecoder, tracefs::ProbeDecoder> decoder_;
+  tracefs::ProbeHit hit_;
+};
+
 // One tracefs event of a source.
 struct Channel {
   uint32_t event_id = 0;
-  std::variant<tracefs::TracepointDecoder, tracefs::ProbeDecoder> decoder;
   internal::SiteRole role = internal::SITE_ROLE_HIT;
   std::string kernel_filter;
+  // One for each worker. All but the first are made when that worker first needs one.
+  std::array<std::unique_ptr<Decoder>, kMaxWorkers> decoders;
+  std::function<absl::StatusOr<std::unique_ptr<Decoder>>()> make_decoder;
 };
 
 struct SourcePlan {
@@ -58,7 +76,9 @@ class Source final : private SourcePlan, public Sink, private TaskListener {
   void Connect(Feed& feed, std::vector<uint32_t> outputs);
   void Disconnect(Feed& feed);
 
-  void OnRecord(const perf::Record& record, uint32_t request, uint32_t cpu, bool late) override;
+  void OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeHit* decoded) override;
+  tracefs::ProbeHit* DecodeAhead(const perf::Record& record, uint32_t request,
+                                 size_t worker) override;
   void OnGrowth(std::span<const Growth> growth, uint64_t until_ns) override;
 
  private:

@@ -87,7 +87,8 @@ Watch::Watch(WatchProbes probes, capture::EventSet events, ProcessTable table, c
       table_(std::move(table)),
       merger_(merger) {}
 
-void Watch::OnRecord(const perf::Record& record, uint32_t request, uint32_t cpu, bool /*late*/) {
+void Watch::OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeHit* /*decoded*/) {
+  const auto [request, cpu, late] = origin;
   if (IsRepeat(record, request, cpu)) return;
   if (record.type == PERF_RECORD_FORK || record.type == PERF_RECORD_EXIT) {
     OnTaskChange(record, cpu);
@@ -157,10 +158,11 @@ void Watch::LearnArguments(Thread& thread) const {
   Process& process = *thread.process;
   if (process.exec_ns == 0 || process.awaits_exe) return;
   std::optional<perf::Record> next;  // of this process's arguments, or of its next exec
-  merger_.Peek(process.exec_ns + kArgumentDelayNs, [&](const perf::Record& record) {
-    if (record.pid != thread.pid || (next && next->time_ns < record.time_ns)) return;
-    if (IsArgumentRecord(record) || perf::IsExec(record)) next = record;
-  });
+  merger_.Peek(process.exec_ns, process.exec_ns + kArgumentDelayNs,
+               [&](const perf::Record& record) {
+                 if (record.pid != thread.pid || (next && next->time_ns < record.time_ns)) return;
+                 if (IsArgumentRecord(record) || perf::IsExec(record)) next = record;
+               });
   if (next && IsArgumentRecord(*next)) return OnArguments(next->body, thread);
   if (!next) process.cmdline = CurrentCmdline(thread);
   process.exec_ns = 0;

@@ -60,7 +60,7 @@ class Watch final : private WatchProbes, public Sink {
   void AddListener(TaskListener& listener) { listeners_.push_back(&listener); }
   void RemoveListener(TaskListener& listener) { std::erase(listeners_, &listener); }
 
-  void OnRecord(const perf::Record& record, uint32_t request, uint32_t cpu, bool late) override;
+  void OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeHit* decoded) override;
   void OnGrowth(std::span<const Growth> growth, uint64_t until_ns) override;
 
  private:

@@ -128,6 +128,7 @@ absl::StatusOr<v1::GetStatusResponse> Backend::Call(const v1::GetStatusRequest& 
     entry.set_detail(feature.detail);
   }
   status.set_ring_bytes(hub_->ring_bytes());
+  status.set_drain_threads(hub_->drain_threads());
   status.set_probe_count(registry_->Names().size());
   status.set_stream_count(hub_->List().streams_size());
   return status;

@@ -30,6 +30,7 @@ class Hub {
   ~Hub();
 
   uint64_t ring_bytes() const { return pool_.ring_bytes(); }
+  size_t drain_threads() { return pool_.engine().workers(); }
 
   // The subscriber's queue begins with `ready`. Whoever reads it calls Cancel() if it stops before
   // the summary.

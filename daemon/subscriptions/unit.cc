@@ -8,23 +8,30 @@
 namespace tracerd::subscriptions {
 namespace {
 
-template <typename Decoder>
-std::string KernelFilterFor(const pipeline::Term* filter, const Decoder& decoder) {
+using pipeline::Decoder;
+
+absl::Status AddChannel(pipeline::Channel channel, const pipeline::Term* filter,
+                        PlannedUnit& planned) {
   static const bool tids_are_global = kernel::InInitialPidNamespace();
-  if (filter == nullptr) return "";
-  return pipeline::KernelFilter(*filter, tids_are_global,
-                                [&](std::string_view path) { return decoder.DirectField(path); });
+  ASSIGN_OR_RETURN(channel.decoders[0], channel.make_decoder());
+  if (filter != nullptr) {
+    channel.kernel_filter = pipeline::KernelFilter(
+        *filter, tids_are_global,
+        [&](std::string_view path) { return channel.decoders[0]->DirectField(path); });
+  }
+  planned.plan.channels.push_back(std::move(channel));
+  return absl::OkStatus();
 }
 
-PlannedUnit PlanTracepoint(const Unit& unit, const pipeline::Term* filter) {
+absl::StatusOr<PlannedUnit> PlanTracepoint(const Unit& unit, const pipeline::Term* filter) {
   // These add a duration to a counter for each hit, so what a filter rejects could not be counted.
   if (unit.names[0].starts_with("sched:sched_stat_")) filter = nullptr;
-  tracefs::TracepointDecoder decoder(unit.tracepoint->format);
-  std::string kernel_filter = KernelFilterFor(filter, decoder);
+  const auto make_decoder = [tracepoint = unit.tracepoint] {
+    return std::make_unique<Decoder>(tracefs::TracepointDecoder(tracepoint->format));
+  };
   PlannedUnit planned;
-  planned.plan.channels.push_back({.event_id = unit.tracepoint->format.id,
-                                   .decoder = std::move(decoder),
-                                   .kernel_filter = std::move(kernel_filter)});
+  RETURN_IF_ERROR(AddChannel({.event_id = unit.tracepoint->format.id, .make_decoder = make_decoder},
+                             filter, planned));
   return planned;
 }
 
@@ -92,13 +99,20 @@ absl::StatusOr<PlannedUnit> PlanUnit(const Unit& unit, const pipeline::Term* fil
     filter = nullptr;  // pairing has to see every record
     for (const auto* probe : probes) planned.plan.calls.push_back(CallTableFor(*probe));
   }
-  for (const auto& [layout, definition] : arming.registration->events) {
-    ASSIGN_OR_RETURN(tracefs::ProbeDecoder decoder,
-                     tracefs::ProbeDecoder::Create(layout, probes, definition->format()));
-    std::string kernel_filter = KernelFilterFor(filter, decoder);
-    planned.plan.channels.push_back(
-        {definition->format().id, std::move(decoder), layout.role, std::move(kernel_filter)});
-    if (layout.kernel) planned.kprobes.push_back(definition->name());
+  for (const probes::Registration::Event& event : arming.registration->events) {
+    // The plan holds the registration, and this holds the build that has the probes.
+    const auto make_decoder = [&event, probes,
+                               build = unit.build]() -> absl::StatusOr<std::unique_ptr<Decoder>> {
+      ASSIGN_OR_RETURN(
+          tracefs::ProbeDecoder decoder,
+          tracefs::ProbeDecoder::Create(event.layout, probes, event.definition->format()));
+      return std::make_unique<Decoder>(std::move(decoder));
+    };
+    RETURN_IF_ERROR(AddChannel({.event_id = event.definition->format().id,
+                                .role = event.layout.role,
+                                .make_decoder = make_decoder},
+                               filter, planned));
+    if (event.layout.kernel) planned.kprobes.push_back(event.definition->name());
   }
   return planned;
 }

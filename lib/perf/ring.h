@@ -16,6 +16,8 @@ class RingCursor {
   RingCursor(perf_event_mmap_page* header, std::span<const char> data)
       : header_(header), data_(data) {}
 
+  size_t capacity() const { return data_.size(); }
+
   // The bytes that are ready. They are always whole records.
   size_t Available() const;
 

@@ -1,8 +1,11 @@
 """Events arrive in time order, and without waiting for other events."""
 
 import os
+import signal
 
 import pytest
+
+from harness.process import wait_until
 
 CPUS = sorted(os.sched_getaffinity(0))
 
@@ -49,3 +52,26 @@ def test_a_lone_event_is_not_held_back_by_idle_cpus(ctl, probed):
         probed.do("cpu", cpu, "hit", n, 1)
         event = stream.next()
         assert (event["fields"]["n"], event["cpu"]) == (n, cpu)
+
+
+def test_a_backlog_is_decoded_by_several_threads_in_order(host, puppet):
+    daemon = host.probed_daemon("--ring-size", "1MiB")
+    stream = daemon.ctl.open("trace", "-x", puppet.path, "-p", puppet.pid, "hit",
+                             "out=hit%return n parity:string r=$retval")
+    host.freeze(daemon.process)
+    puppet.do("hop", 1, 20_000)
+    daemon.process.send_signal(signal.SIGCONT)
+    stream.next("lost")
+    wait_until(lambda: daemon.ctl.json("status").records[0]["drain_threads"] > 1, "threads help")
+    puppet.do("hop", 20_001, 500)
+    out = stream.stop()
+    assert sum(out.account) == 41_000
+    times = [event["mono_ns"] for event in out.events]
+    assert times == sorted(times)
+    assert out.values("n", "hit")[:1000] == list(range(1, 1001))
+    assert out.values("n", "hit")[-100:] == list(range(20_401, 20_501))
+    paired = [event["fields"] for event in out.events if "n" in event["fields"]]
+    assert sum("r" in fields for fields in paired) > 1000
+    for fields in paired:
+        assert fields["parity"] == ("odd" if fields["n"] % 2 else "even")
+        assert fields.get("r", 2 * fields["n"]) == 2 * fields["n"]

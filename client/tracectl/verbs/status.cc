@@ -26,6 +26,7 @@ std::string AsText(const client::DaemonStatus& status) {
                            {"tracefs group", status.tracefs_group},
                            {"rings", Count(status.online_cpus.size(), "CPU") + ", " +
                                          FormatSize(status.ring_bytes) + " each"},
+                           {"drain threads", std::to_string(status.drain_threads)},
                            {"probes", std::to_string(status.probe_count)},
                            {"streams", std::to_string(status.stream_count)}};
   for (const std::string& activity : status.activities) rows.push_back({"busy", activity});
@@ -49,6 +50,7 @@ std::string AsJson(const client::DaemonStatus& status) {
       .Add("tracefs_group", status.tracefs_group)
       .Add("online_cpus", status.online_cpus)
       .Add("ring_bytes", status.ring_bytes)
+      .Add("drain_threads", status.drain_threads)
       .Add("probes", status.probe_count)
       .Add("streams", status.stream_count)
       .Add("features", features)

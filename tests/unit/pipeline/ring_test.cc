@@ -73,10 +73,13 @@ TEST(Merger, EmitsEveryRecordOnceAndInTimeOrder) {
     const auto pass = [&](uint64_t until_ns) {
       for (uint32_t cpu = 0; cpu < cpus; ++cpu) {
         perf::RingCursor cursor = rings[cpu]->cursor();
+        merger.AddCpu(cpu);
         ASSERT_FALSE(merger.Drain(cpu, cursor));
       }
-      merger.Emit(until_ns, [&](const perf::Record& record, uint32_t cpu) {
-        ASSERT_EQ(record.event_id, cpu);
+      merger.Emit(until_ns, SIZE_MAX, [&](Merger::Ref ref) {
+        perf::Record record;
+        ASSERT_TRUE(perf::ParseRecord(ref.bytes, record));
+        ASSERT_EQ(record.event_id, ref.cpu);
         ASSERT_LE(record.time_ns, until_ns);
         times.push_back(record.time_ns);
       });
@@ -103,7 +106,9 @@ TEST(Merger, SuspectsALossAfterTheLastRecordOfAFullRing) {
   uint64_t time_ns = 1;
   while (ring.WriteSample(1, time_ns)) ++time_ns;
   perf::RingCursor cursor = ring.cursor();
-  EXPECT_EQ(Merger().Drain(0, cursor), time_ns - 1);
+  Merger merger;
+  merger.AddCpu(0);
+  EXPECT_EQ(merger.Drain(0, cursor), time_ns - 1);
 }
 
 }  // namespace

@@ -29,6 +29,7 @@ struct DaemonStatus {
   uint64_t ring_bytes = 0;  // for each CPU
   uint32_t probe_count = 0;
   uint32_t stream_count = 0;
+  uint32_t drain_threads = 0;
   std::vector<std::string> activities;  // long work in progress, as sentences for people
 };
 
