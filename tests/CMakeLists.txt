@@ -29,3 +29,7 @@ tracerd_unit_test(spec tracerd_spec)
 tracerd_unit_test(client tracectl_output tracerd_event tracerd_grpc)
 
 tracerd_unit_test(pipeline tracerd_pipeline)
+
+find_package(benchmark REQUIRED)
+add_executable(dispatch_bench bench/dispatch_bench.cc)
+target_link_libraries(dispatch_bench PRIVATE tracerd_pipeline benchmark::benchmark_main)

@@ -1,0 +1,1 @@
+"""Measures tracerd beside perf and bpftrace. docs/performance.md gives the method."""
