@@ -73,6 +73,7 @@ absl::Status ServeSocket(const std::string& path, rpc::Server& server, const Uni
 }
 
 absl::Status Run(const Options& options) {
+  if (options.private_fd) resolver::StartWorkerEarly();
   const UniqueFd stop = TakeOverSignals();
   RaiseDescriptorLimit();
   spdlog::set_default_logger(spdlog::stderr_logger_mt("tracerd"));

@@ -1,5 +1,7 @@
 #include "daemon/kernel/reaper.h"
 
+#include <pthread.h>
+
 namespace tracerd::kernel {
 
 Reaper::Reaper() : thread_([this] { Run(); }) {}
@@ -26,6 +28,7 @@ void Reaper::Wait() {
 }
 
 void Reaper::Run() {
+  pthread_setname_np(pthread_self(), "tracerd-reaper");
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [this] { return stopping_ || !objects_.empty(); });

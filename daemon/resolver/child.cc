@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <csignal>
+#include <cstring>
 
 #include "daemon/resolver/channel.h"
 
@@ -51,6 +52,30 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(const char* mode,
   posix_spawn_file_actions_destroy(&actions);
   if (error != 0) return ErrnoError(error, kWhat);
   return std::make_unique<Child>(pid, std::move(ours));
+}
+
+std::unique_ptr<Child> Child::Fork(int (*run)()) {
+  int ends[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) return nullptr;
+  UniqueFd ours(ends[0]);
+  const UniqueFd theirs(ends[1]);
+  const pid_t pid = fork();
+  if (pid != 0) return pid < 0 ? nullptr : std::make_unique<Child>(pid, std::move(ours));
+  setsid();
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::signal(SIGALRM, SIG_DFL);
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    explicit_bzero(*variable, std::strlen(*variable));
+  }
+  if (dup2(theirs.get(), kChildSocket) < 0) _exit(1);
+  closefrom(kChildSocket + 1);
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    close(standard);
+    if (open("/dev/null", O_RDWR | O_CLOEXEC) != standard) _exit(1);
+  }
+  _exit(run());
 }
 
 int Child::Stop() {

@@ -19,6 +19,10 @@ class Child {
   static absl::StatusOr<std::unique_ptr<Child>> Start(const char* mode,
                                                       std::vector<std::string> environment);
 
+  // The same without an exec, which spares loading every library again. The caller has one thread.
+  // Null if that fails.
+  static std::unique_ptr<Child> Fork(int (*run)());
+
   Child(pid_t pid, UniqueFd socket) : pid_(pid), socket_(std::move(socket)) {}
   Child(const Child&) = delete;
   ~Child() { Stop(); }

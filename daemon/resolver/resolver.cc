@@ -18,6 +18,11 @@ namespace {
 
 using internal::Question;
 
+std::unique_ptr<Child>& EarlyWorker() {
+  static std::unique_ptr<Child> worker;
+  return worker;
+}
+
 absl::Status CheckScope(const v1::Scope& scope) {
   if (!scope.file().empty() && (!scope.vmlinux().empty() || !scope.module().empty())) {
     return InvalidArgument("BAD_SCOPE",
@@ -79,7 +84,7 @@ absl::Status CheckProbes(const Resolution& resolution, const spec::Probe& spec) 
 class Resolver::State {
  public:
   explicit State(ResolverOptions options)
-      : options_(std::move(options)), supervisor_(options_.cache_dir) {}
+      : options_(std::move(options)), supervisor_(options_.cache_dir, std::move(EarlyWorker())) {}
 
   Supervisor& supervisor() { return supervisor_; }
 
@@ -181,6 +186,8 @@ absl::StatusOr<v1::ListVariablesResponse> Resolver::ListVariables(
 std::optional<std::string> Resolver::Activity() const { return state_->supervisor().Activity(); }
 
 void Resolver::Shutdown() { state_->supervisor().Shutdown(); }
+
+void StartWorkerEarly() { EarlyWorker() = Child::Fork(RunWorker); }
 
 std::optional<int> RunWorkerIfAsked(int argc, char** argv) {
   const std::string_view mode = argc == 2 ? argv[1] : "";

@@ -74,6 +74,10 @@ class Resolver {
   std::unique_ptr<State> state_;
 };
 
+// Forks a worker for the next Resolver, which is much quicker than one that it would start. For a
+// daemon that is about to be asked. Call it before there is a second thread or anything secret.
+void StartWorkerEarly();
+
 // If the arguments ask for the worker, as those do with which a Resolver runs /proc/self/exe, runs
 // it and returns its exit status. main() calls this first.
 std::optional<int> RunWorkerIfAsked(int argc, char** argv);

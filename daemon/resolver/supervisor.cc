@@ -33,6 +33,16 @@ std::string FileOf(const internal::Question& question) {
 
 }  // namespace
 
+Supervisor::Supervisor(std::string cache_dir, std::unique_ptr<Child> worker)
+    : cache_dir_(std::move(cache_dir)),
+      idle_until_(std::chrono::steady_clock::now() + kWorkerIdleTime),
+      worker_(std::move(worker)),
+      downloads_(cache_dir_) {
+  if (!worker_) return;
+  sockets_.insert(worker_->socket());
+  reaper_ = std::thread([this] { EndWorkerWhenIdle(); });
+}
+
 Supervisor::~Supervisor() {
   Shutdown();
   {

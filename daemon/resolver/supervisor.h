@@ -23,8 +23,8 @@ inline constexpr std::chrono::seconds kWorkerIdleTime{30};
 // Thread-safe.
 class Supervisor {
  public:
-  explicit Supervisor(std::string cache_dir)
-      : cache_dir_(std::move(cache_dir)), downloads_(cache_dir_) {}
+  // `worker` is one that has been started already, or null.
+  Supervisor(std::string cache_dir, std::unique_ptr<Child> worker);
   ~Supervisor();
 
   // The worker's answer, not yet checked, or its error.

@@ -77,3 +77,21 @@ def test_any_kernel_file_can_be_looked_at(ctl):
     [probe] = ctl.json("add-probe", "--dry-run", "-m", kernel.module_debug_file,
                        "cpuid_read count").records
     assert probe["sites"][0]["source_file"].endswith("cpuid.c")
+
+
+def test_a_kernel_index_outlives_the_daemon_and_is_made_again_if_damaged(host):
+    def resolve():
+        daemon = host.start_daemon()
+        probes = daemon.ctl.json("add-probe", "--dry-run", "-k", find_kernel("6.1").vmlinux,
+                                 "vfs_read count", "fsnotify_access").records
+        daemon.stop()
+        return [probe["sites"] for probe in probes]
+
+    sites = resolve()
+    assert len({site["location"].partition("+")[0] for site in sites[1]}) > 3
+    [index] = (host.folder / "daemon.state/cache/indexes").iterdir()
+    whole, written = index.read_bytes(), index.stat().st_mtime_ns
+    assert resolve() == sites and index.stat().st_mtime_ns == written
+    for damaged in (whole.replace(b"vfs_read\0", b"vfs_reap\0"), whole[:1000], b""):
+        index.write_bytes(damaged)
+        assert resolve() == sites and index.read_bytes() == whole

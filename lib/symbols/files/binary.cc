@@ -7,7 +7,7 @@ namespace tracerd::symbols {
 namespace {
 
 // libdw would otherwise print a message of its own and exit.
-[[noreturn]] void OnOutOfMemory() {
+__attribute__((noreturn)) void OnOutOfMemory() {
   if (const std::new_handler handler = std::get_new_handler()) handler();
   std::abort();
 }

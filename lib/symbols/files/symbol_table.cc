@@ -52,6 +52,7 @@ void ReadTable(const ElfFile& file, uint32_t type, std::vector<Symbol>& out) {
   auto version_names = ReadVersionNames(file);
   const auto versions = file.SectionOfType(SHT_GNU_versym).Entries<uint16_t>();
   const auto entries = table.Entries<Elf64_Sym>();
+  out.reserve(out.size() + entries.size());
   std::string_view source;
   for (size_t i = 0; i < entries.size(); ++i) {
     const Elf64_Sym& entry = entries[i];
@@ -79,8 +80,7 @@ void ReadTable(const ElfFile& file, uint32_t type, std::vector<Symbol>& out) {
 }
 
 // Of the names for one address, the one that people know sorts first.
-bool ComesBefore(const Symbol& a, const Symbol& b) {
-  if (a.address != b.address) return a.address < b.address;
+bool IsPlainer(const Symbol& a, const Symbol& b) {
   const auto plainness = [](const Symbol& symbol) {
     return std::tuple(symbol.kind, !symbol.exported, symbol.name.find_first_not_of('_'),
                       symbol.name.size(), symbol.name);
@@ -97,11 +97,14 @@ std::vector<Symbol> ReadSymbols(const ElfFile& file) {
   return symbols;
 }
 
-SymbolTable::SymbolTable(std::vector<Symbol> symbols) {
-  for (const Symbol& symbol : symbols) {
-    (symbol.kind == Symbol::Kind::kData ? data_ : code_).push_back(symbol);
-  }
-  std::sort(code_.begin(), code_.end(), ComesBefore);
+SymbolTable::SymbolTable(std::vector<Symbol> symbols) : code_(std::move(symbols)) {
+  const auto is_data = [](const Symbol& symbol) { return symbol.kind == Symbol::Kind::kData; };
+  data_.reserve(code_.size());  // address space only, as pages count once they are written
+  std::ranges::copy_if(code_, std::back_inserter(data_), is_data);
+  std::erase_if(code_, is_data);
+  std::sort(code_.begin(), code_.end(), [](const Symbol& a, const Symbol& b) {
+    return a.address != b.address ? a.address < b.address : IsPlainer(a, b);
+  });
   // A label inside a function is no function, and would hide the one around it from Holding().
   uint64_t covered_to = 0;
   uint64_t start = 0;

@@ -40,6 +40,8 @@ class SymbolTable {
   // By address. A function that two tables list is here twice.
   std::span<const Symbol> code() const { return code_; }
 
+  std::span<const Symbol> data() const { return data_; }
+
   // The function that holds an address, by the plainest of its names. Null if there is none.
   const Symbol* Holding(uint64_t address) const;
   const Symbol* StartingAt(uint64_t address) const;

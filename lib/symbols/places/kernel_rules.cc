@@ -25,16 +25,29 @@ constexpr Table kStaticCalls{"__start_static_call_sites", "__stop_static_call_si
 constexpr size_t kJumpLabelBytes = 16;
 constexpr size_t kStaticCallBytes = 8;
 
-uint64_t AddressOf(Binary& binary, std::string_view name) {
-  const Symbol* symbol = binary.symbols().Named(name);
-  return symbol != nullptr ? symbol->address : 0;
+// The symbols that the linker script and the hook define, picked out in one pass.
+using Marks = std::vector<const Symbol*>;
+
+Marks MarksOf(const SymbolTable& symbols) {
+  Marks marks;
+  for (const std::span<const Symbol> list : {symbols.data(), symbols.code()}) {
+    for (const Symbol& symbol : list) {
+      if (symbol.global && symbol.name.starts_with('_')) marks.push_back(&symbol);
+    }
+  }
+  return marks;
 }
 
-AddressRange RangeOf(Binary& binary, const Table& table) {
+uint64_t AddressOf(const Marks& marks, std::string_view name) {
+  const auto found = std::ranges::find(marks, name, &Symbol::name);
+  return found != marks.end() ? (*found)->address : 0;
+}
+
+AddressRange RangeOf(Binary& binary, const Marks& marks, const Table& table) {
   const ElfFile* elf = binary.elf();
   if (elf == nullptr || elf->type() != ET_REL) {
-    const uint64_t begin = AddressOf(binary, table.first);
-    return {begin, begin == 0 ? 0 : AddressOf(binary, table.last)};
+    const uint64_t begin = AddressOf(marks, table.first);
+    return {begin, begin == 0 ? 0 : AddressOf(marks, table.last)};
   }
   if (table.section.empty()) return {};
   const GElf_Shdr& header = elf->SectionNamed(table.section).header;
@@ -43,9 +56,10 @@ AddressRange RangeOf(Binary& binary, const Table& table) {
 
 // The addresses with which a table's entries begin: absolute, or else 32 bits from the entry.
 template <typename Pointer>
-void ReadAddresses(Binary& binary, const Table& table, size_t stride, std::set<uint64_t>& out) {
+void ReadAddresses(Binary& binary, const Marks& marks, const Table& table, size_t stride,
+                   std::set<uint64_t>& out) {
   if (binary.elf() == nullptr) return;
-  const AddressRange range = RangeOf(binary, table);
+  const AddressRange range = RangeOf(binary, marks, table);
   const std::string_view bytes =
       binary.elf()->BytesAt(range.begin).substr(0, range.end - range.begin);
   for (size_t at = 0; at + stride <= bytes.size(); at += stride) {
@@ -56,15 +70,17 @@ void ReadAddresses(Binary& binary, const Table& table, size_t stride, std::set<u
 
 }  // namespace
 
-KernelRules::KernelRules(Binary& binary)
-    : text_(AddressOf(binary, "_text")), ftrace_hook_(AddressOf(binary, "__fentry__")) {
-  forbidden_.push_back({RangeOf(binary, kInit), kFreed});
+KernelRules::KernelRules(Binary& binary) {
+  const Marks marks = MarksOf(binary.symbols());
+  text_ = AddressOf(marks, "_text");
+  ftrace_hook_ = AddressOf(marks, "__fentry__");
+  forbidden_.push_back({RangeOf(binary, marks, kInit), kFreed});
   for (const Table& table : kForbiddenText) {
-    forbidden_.push_back({RangeOf(binary, table), kBlacklisted});
+    forbidden_.push_back({RangeOf(binary, marks, table), kBlacklisted});
   }
-  ReadAddresses<uint64_t>(binary, kBlacklist, sizeof(uint64_t), blacklisted_);
-  ReadAddresses<int32_t>(binary, kJumpLabels, kJumpLabelBytes, patched_);
-  ReadAddresses<int32_t>(binary, kStaticCalls, kStaticCallBytes, patched_);
+  ReadAddresses<uint64_t>(binary, marks, kBlacklist, sizeof(uint64_t), blacklisted_);
+  ReadAddresses<int32_t>(binary, marks, kJumpLabels, kJumpLabelBytes, patched_);
+  ReadAddresses<int32_t>(binary, marks, kStaticCalls, kStaticCallBytes, patched_);
 }
 
 std::optional<std::string_view> KernelRules::Refusal(uint64_t address,
