@@ -7,6 +7,7 @@ find_package(Protobuf REQUIRED)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(CLI11 REQUIRED)
+find_package(tomlplusplus REQUIRED)
 
 pkg_check_modules(grpc REQUIRED IMPORTED_TARGET grpc++)
 find_library(GRPC_REFLECTION_LIBRARY grpc++_reflection REQUIRED)

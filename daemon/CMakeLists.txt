@@ -1,6 +1,6 @@
 tracerd_library(tracerd_kernel kernel tracerd_perf tracerd_tracefs spdlog::spdlog)
 tracerd_library(tracerd_capture capture tracerd_kernel)
-tracerd_library(tracerd_pipeline pipeline tracerd_capture tracerd_spec
+tracerd_library(tracerd_pipeline pipeline tracerd_capture tracerd_filter
   absl::flat_hash_set absl::node_hash_map)
 add_subdirectory(resolver)
 tracerd_library(tracerd_probes probes tracerd_kernel tracerd_resolver)

@@ -9,7 +9,7 @@ namespace tracerd::pipeline {
 Feed::Feed(uint64_t count, size_t max_batch_bytes)
     : remaining_(count == 0 ? UINT64_MAX : count), max_batch_bytes_(max_batch_bytes) {}
 
-uint32_t Feed::AddOutput(v1::Schema schema, std::optional<Filter> filter) {
+uint32_t Feed::AddOutput(v1::Schema schema, std::optional<filter::Filter> filter) {
   for (uint32_t i = 0; i < outputs_.size(); ++i) {
     const v1::Schema& known = outputs_[i].schema->schema();
     schema.set_id(known.id());
@@ -38,12 +38,13 @@ void Feed::Detach(Outlet& outlet) {
   std::erase(outlets_, &outlet);
 }
 
-void Feed::Offer(uint32_t output, const Hit& hit, uint64_t time_ns, uint64_t task_key, bool late) {
+void Feed::Offer(uint32_t output, const filter::Hit& hit, uint64_t time_ns, uint64_t task_key,
+                 bool late) {
   if (remaining_ == 0) return;
-  if (std::optional<Filter>& filter = outputs_[output].filter) {
-    const Verdict verdict = filter->Judge(hit);
-    if (verdict == Verdict::kUndecided) return CountUndecided();
-    if (verdict == Verdict::kFalse) return CountFiltered(1);
+  if (std::optional<filter::Filter>& filter = outputs_[output].filter) {
+    const filter::Verdict verdict = filter->Judge(hit);
+    if (verdict == filter::Verdict::kUndecided) return CountUndecided();
+    if (verdict == filter::Verdict::kFalse) return CountFiltered(1);
   }
   builder_.Add(output, time_ns, hit.cpu, task_key, hit.task, hit.cells);
   if (late) ++tally_.late;

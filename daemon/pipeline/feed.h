@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "daemon/kernel/symbol_table.h"
-#include "daemon/pipeline/filter.h"
 #include "lib/event/batch_builder.h"
+#include "lib/filter/filter.h"
 #include "tracerd/v1/stream.pb.h"
 
 namespace tracerd::pipeline {
@@ -44,7 +44,7 @@ class Feed {
   Feed(uint64_t count, size_t max_batch_bytes);
 
   // Returns the handle that Offer() takes. A schema that equals an earlier one keeps that one's id.
-  uint32_t AddOutput(v1::Schema schema, std::optional<Filter> filter);
+  uint32_t AddOutput(v1::Schema schema, std::optional<filter::Filter> filter);
 
   void SetKernelSymbols(std::shared_ptr<const kernel::SymbolTable> symbols) {
     symbols_ = std::move(symbols);
@@ -54,7 +54,8 @@ class Feed {
   void Attach(Outlet& outlet);
   void Detach(Outlet& outlet);
 
-  void Offer(uint32_t output, const Hit& hit, uint64_t time_ns, uint64_t task_key, bool late);
+  void Offer(uint32_t output, const filter::Hit& hit, uint64_t time_ns, uint64_t task_key,
+             bool late);
   void CountFiltered(uint64_t count);
   void CountUndecided();
   void ReportLost(uint64_t count, v1::LossStage stage);
@@ -67,7 +68,7 @@ class Feed {
  private:
   struct Output {
     Message schema;
-    std::optional<Filter> filter;
+    std::optional<filter::Filter> filter;
   };
 
   void SendBatch();

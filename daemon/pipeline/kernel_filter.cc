@@ -1,16 +1,16 @@
-// Translates a filter into the kernel's language, as far as the result is sure to be the same.
+#include "daemon/pipeline/kernel_filter.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <optional>
 
-#include "daemon/pipeline/filter.h"
 #include "lib/base/text.h"
 
 namespace tracerd::pipeline {
 namespace {
 
+using filter::Term;
 using spec::FilterOp;
 using From = Term::From;
 using Text = std::optional<std::string>;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/container/node_hash_map.h"
+#include "lib/event/details.h"
 #include "lib/perf/record.h"
 #include "tracerd/v1/event.pb.h"
 
@@ -20,16 +21,7 @@ namespace tracerd::pipeline {
 inline constexpr size_t kMaxAncestors = 64;
 inline constexpr size_t kMaxCmdlineBytes = 32 * 1024;
 
-// Which facts beyond pid, tid and comm are wanted.
-struct Details {
-  bool ppid = false;
-  bool uid = false;
-  bool exe = false;
-  bool cmdline = false;
-  bool ancestors = false;
-
-  auto operator<=>(const Details&) const = default;
-};
+using event::Details;
 
 struct Ancestor {
   uint32_t pid = 0;

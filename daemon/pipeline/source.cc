@@ -146,7 +146,7 @@ inline void Source::Deliver(const perf::Record& record, uint32_t cpu, bool late,
     }
     if (!std::ranges::binary_search(target_.uids, *thread.uid)) return;
   }
-  const Hit hit{.task = thread.task, .cpu = cpu, .cells = cells};
+  const filter::Hit hit{.task = thread.task, .cpu = cpu, .cells = cells};
   for (const Tap& tap : taps_) {
     tap.feed->Offer(tap.outputs[probe], hit, record.time_ns, thread.task_key, late);
   }

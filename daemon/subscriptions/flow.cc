@@ -79,12 +79,12 @@ uint64_t Flow::Missed(const KprobeMisses& misses) const {
 
 absl::Status Flow::Arm(const Unit& unit, Change& change) {
   std::vector<Output> outputs;
-  std::optional<pipeline::Term> pushed;
+  std::optional<filter::Term> pushed;
   for (v1::Schema& schema : SchemasOf(unit)) {
     if (symbols_ == nullptr && ShowsKernelSymbols(schema)) symbols_ = pool_.KernelSymbols();
     Output& output = outputs.emplace_back(Output{std::move(schema)});
     if (!settings_.filter) continue;
-    pipeline::Binding binding = pipeline::BindFilter(*settings_.filter, output.schema.fields());
+    filter::Binding binding = filter::BindFilter(*settings_.filter, output.schema.fields());
     if (open_ && settings_.events.size() == 1 && !binding.problems.empty()) {
       change.reports.push_back(MakeNotice("filter_mismatch", output.schema.probe(),
                                           MessageOf(binding.problems.begin()->second)));

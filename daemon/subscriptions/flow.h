@@ -60,7 +60,7 @@ class Flow {
 
   struct Output {
     v1::Schema schema;
-    std::optional<pipeline::Filter> filter;
+    std::optional<filter::Filter> filter;
   };
 
   struct Change {

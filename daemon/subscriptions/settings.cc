@@ -4,11 +4,11 @@
 
 #include <algorithm>
 
-#include "daemon/pipeline/filter.h"
 #include "daemon/subscriptions/subscriber.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
+#include "lib/filter/filter.h"
 
 namespace tracerd::subscriptions {
 namespace {
@@ -74,9 +74,9 @@ absl::Status CheckFilter(Settings& settings) {
   std::optional<std::map<size_t, absl::Status>> common;
   pipeline::Details& details = settings.details;
   for (const Event& event : settings.events) {
-    const pipeline::Binding binding =
-        pipeline::BindFilter(*settings.filter, event.probe ? event.probe->Describe().fields()
-                                                           : event.tracepoint->fields);
+    const filter::Binding binding =
+        filter::BindFilter(*settings.filter, event.probe ? event.probe->Describe().fields()
+                                                         : event.tracepoint->fields);
     if (!common) common = binding.problems;
     std::erase_if(*common, [&](const auto& one) { return !binding.problems.contains(one.first); });
     details.ppid |= binding.details.ppid;

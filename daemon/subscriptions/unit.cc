@@ -4,13 +4,14 @@
 #include <map>
 
 #include "daemon/kernel/procfs.h"
+#include "daemon/pipeline/kernel_filter.h"
 
 namespace tracerd::subscriptions {
 namespace {
 
 using pipeline::Decoder;
 
-absl::Status AddChannel(pipeline::Channel channel, const pipeline::Term* filter,
+absl::Status AddChannel(pipeline::Channel channel, const filter::Term* filter,
                         PlannedUnit& planned) {
   static const bool tids_are_global = kernel::InInitialPidNamespace();
   ASSIGN_OR_RETURN(channel.decoders[0], channel.make_decoder());
@@ -23,7 +24,7 @@ absl::Status AddChannel(pipeline::Channel channel, const pipeline::Term* filter,
   return absl::OkStatus();
 }
 
-absl::StatusOr<PlannedUnit> PlanTracepoint(const Unit& unit, const pipeline::Term* filter) {
+absl::StatusOr<PlannedUnit> PlanTracepoint(const Unit& unit, const filter::Term* filter) {
   // These add a duration to a counter for each hit, so what a filter rejects could not be counted.
   if (unit.names[0].starts_with("sched:sched_stat_")) filter = nullptr;
   const auto make_decoder = [tracepoint = unit.tracepoint] {
@@ -84,7 +85,7 @@ std::vector<v1::Schema> SchemasOf(const Unit& unit) {
   return schemas;
 }
 
-absl::StatusOr<PlannedUnit> PlanUnit(const Unit& unit, const pipeline::Term* filter) {
+absl::StatusOr<PlannedUnit> PlanUnit(const Unit& unit, const filter::Term* filter) {
   if (unit.tracepoint != nullptr) return PlanTracepoint(unit, filter);
 
   ASSIGN_OR_RETURN(const probes::Arming arming, unit.build->Arm(unit.subset));

@@ -32,6 +32,6 @@ struct PlannedUnit {
 };
 
 // Has the kernel apply what it can of `filter`, which is bound to the unit's only schema, or null.
-absl::StatusOr<PlannedUnit> PlanUnit(const Unit& unit, const pipeline::Term* filter);
+absl::StatusOr<PlannedUnit> PlanUnit(const Unit& unit, const filter::Term* filter);
 
 }  // namespace tracerd::subscriptions

@@ -1,4 +1,4 @@
-#include "daemon/pipeline/filter.h"
+#include "lib/filter/filter.h"
 
 #include <gmock/gmock.h>
 #include <google/protobuf/text_format.h>
@@ -6,9 +6,10 @@
 #include <array>
 #include <bit>
 
+#include "daemon/pipeline/kernel_filter.h"
 #include "tests/unit/seeded.h"
 
-namespace tracerd::pipeline {
+namespace tracerd::filter {
 namespace {
 
 using testing::HasSubstr;
@@ -55,8 +56,8 @@ void ExpectAll(Verdict verdict, std::initializer_list<std::string_view> filters)
 
 std::string InKernel(std::string_view text) {
   static const tracefs::FormatField kField{.name = "w0", .size = 4, .is_signed = true};
-  return KernelFilter(Bind(text).root, true,
-                      [](std::string_view path) { return path == "n" ? &kField : nullptr; });
+  return pipeline::KernelFilter(
+      Bind(text).root, true, [](std::string_view path) { return path == "n" ? &kField : nullptr; });
 }
 
 TEST(Filter, ComparesByValueWhateverTheWidthAndSign) {
@@ -110,4 +111,4 @@ TEST(Filter, DamagedTextIsRefusedWithACaretOrJudged) {
 }
 
 }  // namespace
-}  // namespace tracerd::pipeline
+}  // namespace tracerd::filter

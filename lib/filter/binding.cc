@@ -6,13 +6,14 @@
 #include <array>
 #include <optional>
 
-#include "daemon/pipeline/filter.h"
 #include "lib/base/bytes.h"
 #include "lib/base/text.h"
+#include "lib/filter/filter.h"
 
-namespace tracerd::pipeline {
+namespace tracerd::filter {
 namespace {
 
+using event::Details;
 using spec::FilterNode;
 using spec::FilterOp;
 using From = Term::From;
@@ -232,4 +233,4 @@ Binding BindFilter(const spec::Filter& filter, const event::Fields& fields) {
   return Binder(filter, fields).Bind();
 }
 
-}  // namespace tracerd::pipeline
+}  // namespace tracerd::filter

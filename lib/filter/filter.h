@@ -6,20 +6,18 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <map>
 #include <span>
 #include <string>
 #include <vector>
 
-#include "daemon/pipeline/process_table.h"
 #include "lib/event/cell.h"
+#include "lib/event/details.h"
 #include "lib/event/schema.h"
 #include "lib/spec/filter.h"
-#include "lib/tracefs/format.h"
 #include "tracerd/v1/event.pb.h"
 
-namespace tracerd::pipeline {
+namespace tracerd::filter {
 
 struct Hit {
   const v1::Task& task;
@@ -62,19 +60,13 @@ struct Term {
 
 struct Binding {
   Term root;
-  Details details;  // the facts about the task that it reads
+  event::Details details;  // the facts about the task that it reads
   // What could not be bound, by position in the text. Those parts are undecided.
   std::map<size_t, absl::Status> problems;
 };
 
 // A field's name wins over that of a fact about the task. `task.pid` and `fields.pid` say which.
 Binding BindFilter(const spec::Filter& filter, const event::Fields& fields);
-
-// The part of `root` that the kernel can apply with the same result, in the kernel's language, or
-// "". `direct_field` gives the field of the kernel's record that equals a cell, or null.
-std::string KernelFilter(
-    const Term& root, bool tids_are_global,
-    const std::function<const tracefs::FormatField*(std::string_view path)>& direct_field);
 
 // Belongs to one thread.
 class Filter {
@@ -96,4 +88,4 @@ class Filter {
   std::string cmdline_;
 };
 
-}  // namespace tracerd::pipeline
+}  // namespace tracerd::filter

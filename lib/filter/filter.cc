@@ -1,4 +1,4 @@
-#include "daemon/pipeline/filter.h"
+#include "lib/filter/filter.h"
 
 #include <algorithm>
 #include <bit>
@@ -6,7 +6,7 @@
 
 #include "lib/base/text.h"
 
-namespace tracerd::pipeline {
+namespace tracerd::filter {
 namespace {
 
 using spec::FilterOp;
@@ -207,4 +207,4 @@ Verdict Filter::Test(const Term& term, const Hit& hit) {
   }
 }
 
-}  // namespace tracerd::pipeline
+}  // namespace tracerd::filter
