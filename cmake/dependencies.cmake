@@ -20,6 +20,8 @@ pkg_check_modules(elfutils REQUIRED IMPORTED_TARGET libelf libdw)
 pkg_check_modules(bpf REQUIRED IMPORTED_TARGET libbpf)
 
 pkg_check_modules(compression REQUIRED IMPORTED_TARGET liblzma libzstd)
+pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
 pkg_check_modules(seccomp REQUIRED IMPORTED_TARGET libseccomp)
 find_library(IBERTY_LIBRARY iberty REQUIRED)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
+pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)

@@ -1,0 +1,1 @@
+tracerd_library(tracerd_service . tracerd_base spdlog::spdlog PkgConfig::systemd)
