@@ -8,6 +8,8 @@ tracerd_library(tracerd_spec spec tracerd_arch)
 
 tracerd_library(tracerd_filter filter tracerd_spec tracerd_event)
 
+tracerd_library(tracerd_recording recording tracerd_event PkgConfig::zstd)
+
 tracerd_library(tracerd_plan plan tracerd_arch tracerd_event tracerd_worker_proto)
 
 tracerd_library(tracerd_tracefs tracefs tracerd_plan PkgConfig::traceevent)

@@ -18,4 +18,12 @@ inline google::protobuf::Timestamp ToTimestamp(int64_t wall_ns) {
   return time;
 }
 
+// These wrap around on a time that no clock gives, which a file may hold.
+inline int64_t ToWallNs(const google::protobuf::Timestamp& time) {
+  return static_cast<int64_t>(time.seconds() * kNsPerSecond + time.nanos());
+}
+inline int64_t ToWallNs(uint64_t mono_ns, int64_t wall_offset_ns) {
+  return static_cast<int64_t>(mono_ns + wall_offset_ns);
+}
+
 }  // namespace tracerd::event
