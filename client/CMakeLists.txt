@@ -6,8 +6,11 @@ target_include_directories(tracerd_client PUBLIC include)
 target_compile_features(tracerd_client PUBLIC cxx_std_20)
 target_link_libraries(tracerd_client
   PUBLIC absl::status absl::statusor
-  PRIVATE tracerd_options tracerd_event tracerd_filter tracerd_grpc
-          $<TARGET_NAME_IF_EXISTS:tracerd_recording> PkgConfig::zstd)
+  PRIVATE tracerd_options tracerd_event tracerd_filter tracerd_recording tracerd_grpc)
+
+if(NOT TRACERD_BUILD_PROGRAMS)
+  return()
+endif()
 
 tracerd_library(tracectl_output tracectl/output tracerd_client tracerd_base)
 

@@ -2,13 +2,21 @@ tracerd_library(tracerd_base base absl::status absl::statusor absl::strings fmt:
 
 tracerd_library(tracerd_event event tracerd_base tracerd_proto absl::flat_hash_map)
 
-tracerd_library(tracerd_arch arch tracerd_base ${ZYDIS_LIBRARY})
+# The client library needs the syntax of filters, but not that of probes and what that depends on.
+add_library(tracerd_filter_syntax STATIC spec/filter.cc)
+target_link_libraries(tracerd_filter_syntax PUBLIC tracerd_base)
 
-tracerd_library(tracerd_spec spec tracerd_arch)
-
-tracerd_library(tracerd_filter filter tracerd_spec tracerd_event)
+tracerd_library(tracerd_filter filter tracerd_filter_syntax tracerd_event)
 
 tracerd_library(tracerd_recording recording tracerd_event PkgConfig::zstd)
+
+if(NOT TRACERD_BUILD_PROGRAMS)
+  return()
+endif()
+
+tracerd_library(tracerd_arch arch tracerd_base ${ZYDIS_LIBRARY})
+
+tracerd_library(tracerd_spec spec tracerd_arch tracerd_filter_syntax EXCEPT filter.cc)
 
 tracerd_library(tracerd_plan plan tracerd_arch tracerd_event tracerd_worker_proto)
 

@@ -37,7 +37,9 @@ tracerd_proto_library(tracerd_worker_proto ${here}
   tracerd/internal/plan.proto tracerd/internal/resolved.proto)
 target_link_libraries(tracerd_worker_proto PUBLIC tracerd_proto)
 
-tracerd_proto_library(tracerd_health_proto ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
+if(TRACERD_BUILD_PROGRAMS)
+  tracerd_proto_library(tracerd_health_proto ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
+endif()
 
 tracerd_proto_library(tracerd_question_proto ${here} tracerd/internal/worker.proto)
 target_link_libraries(tracerd_question_proto PUBLIC tracerd_worker_proto)

@@ -26,6 +26,13 @@ UniqueFd OpenMachineMount() {
 }
 
 absl::Status MountError(int error) {
+  if (error == EPERM && geteuid() == 0) {
+    return Error(absl::StatusCode::kPermissionDenied, "MISSING_PRIVILEGE",
+                 fmt::format("no permission to use tracefs: {} is not a writable mount of it, and "
+                             "this process may not mount one\n"
+                             "  start sys-kernel-tracing.mount, or grant CAP_SYS_ADMIN",
+                             kMountPoint));
+  }
   if (error == EPERM || error == EACCES) {
     return Error(absl::StatusCode::kPermissionDenied, "MISSING_PRIVILEGE",
                  "no permission to use tracefs: tracing needs root\n  run it again with sudo");

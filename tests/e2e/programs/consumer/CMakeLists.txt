@@ -1,0 +1,36 @@
+# Another project, which uses the client library from TRACERD_URL, or else an installed one.
+cmake_minimum_required(VERSION 3.25)
+project(consumer LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 17)
+
+function(describe_settings result)
+  get_cmake_property(names VARIABLES)
+  list(FILTER names INCLUDE REGEX
+    "^(BUILD_|CMAKE_(BUILD|CXX_(FLAGS|STANDARD|EXT)|C_COMPILER|EXPORT|INSTALL|MODULE|POSI)|.*_OUTPUT_DIRECTORY)")
+  foreach(name IN LISTS names)
+    string(APPEND text "${name}=${${name}}\n")
+  endforeach()
+  foreach(name COMPILE_DEFINITIONS COMPILE_OPTIONS INCLUDE_DIRECTORIES LINK_OPTIONS)
+    get_directory_property(value ${name})
+    string(APPEND text "${name}=${value}\n")
+  endforeach()
+  set(${result} "${text}" PARENT_SCOPE)
+endfunction()
+
+describe_settings(before)
+if(TRACERD_URL)
+  include(FetchContent)
+  FetchContent_Declare(tracerd GIT_REPOSITORY ${TRACERD_URL} GIT_TAG main)
+  FetchContent_MakeAvailable(tracerd)
+else()
+  find_package(tracerd 0.1 REQUIRED)
+endif()
+describe_settings(after)
+if(NOT before STREQUAL after)
+  message(FATAL_ERROR "the settings were\n${before}\nand now are\n${after}")
+endif()
+
+add_executable(sum_field sum_field.cc)
+target_link_libraries(sum_field PRIVATE tracerd::client)
+install(TARGETS sum_field)
