@@ -12,6 +12,7 @@ from guest.kernels import Kernel
 from harness.paths import ROOT
 
 _DRIVERS = ["virtio_pci", "virtio_console", "9pnet_virtio", "9p"]
+_DISK_DRIVERS = ["virtio_blk", "crc32c_generic", "ext4", "overlay"]
 
 _ETC = {
     "passwd": "root:x:0:0::/root:/bin/sh\nalice:x:1000:1000::/:/bin/sh\n"
@@ -28,10 +29,10 @@ class Share:
     writable: bool = False
 
 
-def _copy_drivers(kernel: Kernel, folder: Path) -> None:
+def _copy_drivers(kernel: Kernel, drivers: Sequence[str], folder: Path) -> None:
     """Names the copies in the order in which they must be loaded."""
     plan = subprocess.check_output(["/sbin/modprobe", "-d", kernel.root, "-S", kernel.release,
-                                    "--show-depends", "--all", *_DRIVERS], text=True)
+                                    "--show-depends", "--all", *drivers], text=True)
     files = [Path(line.removeprefix("insmod ").rstrip())
              for line in plan.splitlines() if line.startswith("insmod ")]
     for order, file in enumerate(dict.fromkeys(files)):
@@ -40,19 +41,24 @@ def _copy_drivers(kernel: Kernel, folder: Path) -> None:
             lzma.decompress(data) if file.suffix == ".xz" else data)
 
 
-def pack_initramfs(kernel: Kernel, shares: Sequence[Share], folder: Path) -> Path:
+def write_etc(etc: Path) -> None:
+    """Makes what every guest has in /etc."""
+    shutil.copytree("/etc/alternatives", etc / "alternatives", symlinks=True)
+    shutil.copy("/etc/ld.so.cache", etc)
+    for name, text in _ETC.items():
+        (etc / name).write_text(text)
+
+
+def pack_initramfs(kernel: Kernel, shares: Sequence[Share], folder: Path, disk: bool) -> Path:
     """The guest will mount shares[i] by the tag `share{i}`."""
     tree = folder / "initramfs"
-    for name in ("bin", "modules", "etc"):
+    for name in ("bin", "modules"):
         (tree / name).mkdir(parents=True)
     shutil.copy("/bin/busybox", tree / "bin")
     shutil.copy(Path(__file__).with_name("init"), tree)
-    _copy_drivers(kernel, tree / "modules")
-
-    shutil.copytree("/etc/alternatives", tree / "etc/alternatives", symlinks=True)
-    shutil.copy("/etc/ld.so.cache", tree / "etc")
-    for name, text in _ETC.items():
-        (tree / "etc" / name).write_text(text)
+    _copy_drivers(kernel, _DRIVERS + _DISK_DRIVERS if disk else _DRIVERS, tree / "modules")
+    if not disk:
+        write_etc(tree / "etc")
 
     # The guest keeps what it has read of a read-only folder, which makes programs start fast.
     (tree / "mounts").write_text("".join(

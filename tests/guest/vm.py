@@ -1,4 +1,4 @@
-"""A live guest with two CPUs and no network, in which the host starts processes."""
+"""A live guest with no network, in which the host starts processes."""
 
 import contextlib
 import dataclasses
@@ -79,15 +79,18 @@ class Guest:
             report(EXITED, b"%d" % -signal.SIGKILL)
 
 
-def _qemu_command(kernel: Kernel, shares: Sequence[Share], folder: Path, port_fd: int) -> list[str]:
+def _qemu_command(kernel: Kernel, shares: Sequence[Share], disk: Path | None, folder: Path,
+                  port_fd: int) -> list[str]:
     command = [
         "setpriv", "--pdeathsig", "KILL", "qemu-system-x86_64",
         "-nodefaults", "-no-reboot", "-display", "none", "-nic", "none",
         # QEMU 7.2 can run stale code when one emulated CPU patches what another thread translates,
         # and patching code is what tracing does. One thread for both CPUs rules that out.
-        "-accel", "tcg,thread=single", "-cpu", "max", "-smp", "2", "-m", "4G",
+        "-accel", "tcg,thread=single", "-cpu", "max", "-m", "4G",
+        # On that one thread the CPUs wait long for each other, which systemd's mounts do a lot.
+        "-smp", "1" if disk else "2",
         "-kernel", f"{kernel.root}/boot/vmlinuz-{kernel.release}",
-        "-initrd", str(pack_initramfs(kernel, shares, folder)),
+        "-initrd", str(pack_initramfs(kernel, shares, folder, disk is not None)),
         "-append", "console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests",
         "-serial", f"file:{folder}/console",
         "-chardev", f"socket,id=agent,fd={port_fd}",
@@ -97,14 +100,19 @@ def _qemu_command(kernel: Kernel, shares: Sequence[Share], folder: Path, port_fd
         command += ["-fsdev", f"local,id=share{i},path={path},security_model=none,multidevs=remap,"
                               f"readonly={'off' if share.writable else 'on'}",
                     "-device", f"virtio-9p-pci,fsdev=share{i},mount_tag=share{i}"]
+    if disk:
+        path = str(disk).replace(",", ",,")
+        command += ["-drive", f"file={path},format=raw,if=virtio,cache=unsafe"]
     return command
 
 
 @contextlib.contextmanager
-def boot(kernel: Kernel, writable: Sequence[Path] = ()) -> Iterator[Guest]:
+def boot(kernel: Kernel, writable: Sequence[Path] = (),
+         disk: Path | None = None) -> Iterator[Guest]:
     """The guest reads /usr, the repository, the built programs and the cache at their usual paths.
 
-    It can also change the `writable` folders. Everything else is in its memory.
+    It can also change the `writable` folders. Everything else is in its memory, or on a `disk` from
+    guest.disk, with which it runs systemd. Its end is a power cut.
     """
     CACHE.mkdir(parents=True, exist_ok=True)
     readable = {Path("/usr"), ROOT, BIN_DIR, CACHE} - set(writable)
@@ -116,7 +124,7 @@ def boot(kernel: Kernel, writable: Sequence[Path] = ()) -> Iterator[Guest]:
         folder = Path(name)
         (folder / "console").touch()
         with theirs:
-            qemu = subprocess.Popen(_qemu_command(kernel, shares, folder, theirs.fileno()),
+            qemu = subprocess.Popen(_qemu_command(kernel, shares, disk, folder, theirs.fileno()),
                                     stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()])
         try:
             yield Guest(kernel, wire.Wire(ours.fileno()), folder / "console")
