@@ -3,9 +3,13 @@ tracerd_library(tracerd_capture capture tracerd_kernel)
 tracerd_library(tracerd_pipeline pipeline tracerd_capture tracerd_filter
   absl::flat_hash_set absl::node_hash_map)
 add_subdirectory(resolver)
-tracerd_library(tracerd_probes probes tracerd_kernel tracerd_resolver)
+add_subdirectory(state)
+tracerd_library(tracerd_probes probes tracerd_kernel tracerd_resolver tracerd_state)
 tracerd_library(tracerd_subscriptions subscriptions tracerd_probes tracerd_pipeline)
-tracerd_library(tracerd_rpc rpc tracerd_subscriptions tracerd_grpc tracerd_health_proto
+tracerd_library(tracerd_recorders recorders tracerd_subscriptions tracerd_recording absl::time)
+tracerd_library(tracerd_config config tracerd_recorders tomlplusplus::tomlplusplus)
+add_subdirectory(service)
+tracerd_library(tracerd_rpc rpc tracerd_config tracerd_service tracerd_grpc tracerd_health_proto
   ${GRPC_REFLECTION_LIBRARY})
 
 add_executable(tracerd main.cc options.cc)

@@ -1,41 +1,40 @@
 // tracerd: starts the layers, accepts clients until it is told to stop, and stops them in order.
 
-#include <fmt/format.h>
 #include <poll.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 
 #include <array>
 #include <csignal>
+#include <thread>
 
+#include "daemon/config/check.h"
 #include "daemon/options.h"
 #include "daemon/rpc/backend.h"
 #include "daemon/rpc/listener.h"
 #include "daemon/rpc/server.h"
+#include "daemon/service/log.h"
 #include "lib/base/text.h"
 
 namespace tracerd {
 namespace {
 
-// Must run before any thread starts. The descriptor becomes readable when it is time to stop.
-UniqueFd TakeOverSignals() {
-  signal(SIGPIPE, SIG_IGN);
+// Must run before any thread starts. The descriptor is readable while one of them is pending.
+UniqueFd TakeOver(std::initializer_list<int> numbers) {
   sigset_t signals;
   sigemptyset(&signals);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&signals, number);
-  struct sigaction hangup {};
-  sigaction(SIGHUP, nullptr, &hangup);
-  if (hangup.sa_handler == SIG_IGN) sigdelset(&signals, SIGHUP);  // as under nohup
-  UniqueFd stop(signalfd(-1, &signals, SFD_CLOEXEC));
-  sigaddset(&signals, SIGIO);  // for kernel::FileAlarm
+  for (const int number : numbers) sigaddset(&signals, number);
   sigprocmask(SIG_BLOCK, &signals, nullptr);
-  return stop;
+  return UniqueFd(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
-// A stream takes a descriptor for each event, CPU and thread.
-void RaiseDescriptorLimit() {
+void PrepareProcess() {
+  signal(SIGPIPE, SIG_IGN);
+  signal(SIGXFSZ, SIG_IGN);  // a file's size limit is then like a full disk
+  TakeOver({SIGIO});         // for kernel::FileAlarm
+
+  // A stream takes a descriptor for each event, CPU and thread.
   constexpr rlim_t kWanted = rlim_t{1} << 20;
   rlimit limit{};
   getrlimit(RLIMIT_NOFILE, &limit);
@@ -45,50 +44,93 @@ void RaiseDescriptorLimit() {
   setrlimit(RLIMIT_NOFILE, &limit);
 }
 
-// Returns true when `fd` has one of `events`, and false when it is time to stop.
-bool Await(int fd, int16_t events, const UniqueFd& stop) {
+// Returns true when `fd` has one of `events` or the time is up, and false when it is time to stop.
+bool Await(int fd, int16_t events, const UniqueFd& stop, int timeout_ms = -1) {
   std::array<pollfd, 2> fds = {{{stop.get(), POLLIN, 0}, {fd, events, 0}}};
-  while (poll(fds.data(), fds.size(), -1) <= 0) continue;
+  while (poll(fds.data(), fds.size(), timeout_ms) < 0) continue;
   return fds[0].revents == 0;
 }
 
-absl::Status ServeOneClient(int fd, rpc::Server& server, const UniqueFd& stop) {
+// Serves one connection, and ends with it.
+absl::Status RunPrivate(int fd, const config::Settings& settings) {
+  resolver::StartWorkerEarly();
+  // Its terminal's hangup reaches its tracectl too, which may be under nohup.
+  signal(SIGHUP, SIG_IGN);
+  const UniqueFd stop = TakeOver({SIGINT, SIGTERM});
+  PrepareProcess();
+  service::StartLog(settings.log_level.value_or("info"));
+
   UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
   if (!copy.valid()) return ErrnoError(errno, "--private");
   fcntl(fd, F_SETFD, FD_CLOEXEC);
   fcntl(fd, F_SETFL, O_NONBLOCK);
-  server.Serve(std::move(copy));
+  rpc::Backend backend({.settings = settings});
+  ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(backend));
+  server->Serve(std::move(copy));
   Await(fd, POLLRDHUP, stop);
+  backend.Shutdown();  // before the server, so that each subscriber gets its summary
   return absl::OkStatus();
 }
 
-absl::Status ServeSocket(const std::string& path, rpc::Server& server, const UniqueFd& stop) {
-  ASSIGN_OR_RETURN(const auto listener, rpc::Listener::Open(path));
-  spdlog::info("tracerd {} is listening on {}", TRACERD_VERSION, Printable(path));
-  while (Await(listener->fd(), POLLIN, stop)) {
-    if (UniqueFd client = listener->Accept(); client.valid()) server.Serve(std::move(client));
+void ReloadAtHangups(rpc::Backend& backend, const UniqueFd& hangup, const UniqueFd& stop) {
+  for (signalfd_siginfo signal{}; Await(hangup.get(), POLLIN, stop);) {
+    if (read(hangup.get(), &signal, sizeof signal) > 0) backend.Reload().IgnoreError();
   }
-  spdlog::info("stopping");
-  return absl::OkStatus();
+}
+
+void FeedWatchdog(rpc::Backend& backend, const service::Manager& manager, const UniqueFd& stop) {
+  const std::optional<uint64_t> interval_ns = manager.ping_interval_ns();
+  while (interval_ns && Await(-1, 0, stop, static_cast<int>(*interval_ns / kNsPerMs))) {
+    backend.CheckHealth();
+    manager.Ping();
+  }
+}
+
+absl::StatusOr<std::unique_ptr<rpc::Listener>> Listen(const Options& options,
+                                                      service::Manager& manager) {
+  UniqueFd activated = manager.TakeSocket();
+  if (!activated.valid()) return rpc::Listener::Open(options.socket);
+  return std::make_unique<rpc::Listener>("", std::move(activated));
 }
 
 absl::Status Run(const Options& options) {
-  if (options.private_fd) resolver::StartWorkerEarly();
-  const UniqueFd stop = TakeOverSignals();
-  RaiseDescriptorLimit();
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("tracerd"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e %l: %v");
-  spdlog::set_level(spdlog::level::from_str(options.log_level));
+  const UniqueFd stop = TakeOver({SIGINT, SIGTERM});
+  const UniqueFd hangup = TakeOver({SIGHUP});
+  PrepareProcess();
+  ASSIGN_OR_RETURN(service::Manager manager, service::Manager::FromEnvironment());
+  ASSIGN_OR_RETURN(const config::Config config, config::Load(options.config));
+  service::StartLog(config.settings.log_level.value_or("info"));
 
-  rpc::Backend backend({.ring_bytes = options.ring_bytes,
-                        .bounded_strings = options.bounded_strings,
-                        .cache_dir = options.private_fd ? "" : options.state_dir + "/cache"});
-  if (!options.private_fd) RETURN_IF_ERROR(backend.tracing());
+  ASSIGN_OR_RETURN(auto listener, Listen(options, manager));
+  ASSIGN_OR_RETURN(const auto state, state::StateDir::Open(options.state_dir));
+  rpc::Backend backend({config.settings, state.get(), options.config, &manager});
+  RETURN_IF_ERROR(backend.Start(config));
   ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(backend));
-  absl::Status status = options.private_fd ? ServeOneClient(*options.private_fd, *server, stop)
-                                           : ServeSocket(options.socket, *server, stop);
+  const std::jthread reloader([&] { ReloadAtHangups(backend, hangup, stop); });
+  const std::jthread watchdog([&] { FeedWatchdog(backend, manager, stop); });
+
+  spdlog::info("tracerd {} is listening on {}", TRACERD_VERSION,
+               Printable(manager.socket_path().empty() ? options.socket : manager.socket_path()));
+  manager.Ready("Running");
+  while (Await(listener->fd(), POLLIN, stop)) {
+    if (UniqueFd client = listener->Accept(); client.valid()) server->Serve(std::move(client));
+  }
+  spdlog::info("stopping");
+  manager.Stopping();
+  listener.reset();
   backend.Shutdown();  // before the server, so that each subscriber gets its summary
-  return status;
+  return absl::OkStatus();
+}
+
+absl::Status CheckConfig(const config::Source& source) {
+  ASSIGN_OR_RETURN(const std::string report, config::Check(source));
+  WriteAll(STDOUT_FILENO, report);
+  return absl::OkStatus();
+}
+
+absl::Status Dispatch(const Options& options) {
+  if (options.check_config) return CheckConfig(options.config);
+  return options.private_fd ? RunPrivate(*options.private_fd, options.config.flags) : Run(options);
 }
 
 }  // namespace
@@ -98,8 +140,8 @@ int main(int argc, char** argv) {
   if (const auto status = tracerd::resolver::RunWorkerIfAsked(argc, argv)) return *status;
   const auto options = tracerd::ParseOptions(argc, argv);
   if (const int* status = std::get_if<int>(&options)) return *status;
-  const absl::Status status = tracerd::Run(std::get<tracerd::Options>(options));
+  const absl::Status status = tracerd::Dispatch(std::get<tracerd::Options>(options));
   if (status.ok()) return 0;
-  fmt::print(stderr, "tracerd: {}\n", tracerd::MessageOf(status));
+  tracerd::service::LogLastWords(tracerd::MessageOf(status));
   return 1;
 }

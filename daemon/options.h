@@ -2,19 +2,19 @@
 
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <variant>
+
+#include "daemon/config/config.h"
 
 namespace tracerd {
 
 struct Options {
   std::string socket = "/run/tracerd/tracerd.sock";
   std::string state_dir = "/var/lib/tracerd";
-  uint64_t ring_bytes = 0;
-  bool bounded_strings = false;
-  std::string log_level = "info";
+  config::Source config;
+  bool check_config = false;
   std::optional<int> private_fd;
 };
 

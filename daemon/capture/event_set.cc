@@ -26,13 +26,14 @@ class EventSet::Opener {
   absl::StatusOr<EventSet> Open(bool last_attempt) && {
     if (target_.per_task()) {
       RETURN_IF_ERROR(AddTasks(last_attempt));
-    } else if (target_.cgroups.empty()) {
+    } else if (!target_.by_cgroup()) {
       RETURN_IF_ERROR(Add({}, false));
     }
-    for (const std::string& folder : target_.cgroups) {
-      // A cgroup that has gone since the stream began may come back.
+    for (const auto& [folder, inode] : target_.cgroups) {
       const auto cgroup = OpenFile(folder, O_RDONLY | O_DIRECTORY);
-      if (cgroup.ok()) RETURN_IF_ERROR(Add({.cgroup_fd = cgroup->get()}, false));
+      const absl::Status status = cgroup.ok() ? Add({.cgroup_fd = cgroup->get()}, false) : cgroup.status();
+      // One that has just gone may come back, and is then armed anew.
+      if (access(folder.c_str(), F_OK) == 0 && !absl::IsNotFound(status)) RETURN_IF_ERROR(status);
     }
     return std::move(set_);
   }

@@ -1,7 +1,6 @@
 #include "daemon/capture/target.h"
 
 #include <fmt/format.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -37,24 +36,6 @@ absl::StatusOr<Task> ResolveTask(uint32_t id, bool process, uint32_t caller_pid)
   return task;
 }
 
-absl::StatusOr<std::vector<std::string>> ResolveCgroups(const v1::Target& request) {
-  std::vector<std::string> all;
-  for (const std::string& path : request.cgroups()) {
-    ASSIGN_OR_RETURN(all.emplace_back(), kernel::FindCgroup(path));
-  }
-  for (const std::string& unit : request.units()) {
-    ASSIGN_OR_RETURN(all.emplace_back(), kernel::FindUnitCgroup(unit));
-  }
-  SortUnique(all);
-  // A cgroup covers its descendants, whose hits would otherwise come twice.
-  std::vector<std::string> outermost;
-  for (const std::string& folder : all) {
-    const auto holds = [&](const std::string& outer) { return folder.starts_with(outer + "/"); };
-    if (std::ranges::none_of(outermost, holds)) outermost.push_back(folder);
-  }
-  return outermost;
-}
-
 }  // namespace
 
 absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_pid) {
@@ -76,9 +57,15 @@ absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_
     }
     target.cpus.push_back(cpu);
   }
-  ASSIGN_OR_RETURN(target.cgroups, ResolveCgroups(request));
+  for (const std::string& path : request.cgroups()) {
+    ASSIGN_OR_RETURN(target.cgroup_patterns.emplace_back(),
+                     kernel::CgroupPattern(path, request.wait()));
+  }
+  for (const std::string& unit : request.units()) {
+    ASSIGN_OR_RETURN(target.unit_patterns.emplace_back(), kernel::UnitPattern(unit, request.wait()));
+  }
 
-  if (target.per_task() && !target.cgroups.empty()) {
+  if (target.per_task() && target.by_cgroup()) {
     return InvalidArgument("BAD_TARGET", "a target cannot name both processes and cgroups");
   }
   if (target.start_at_exec && target.processes.empty()) {
@@ -86,6 +73,8 @@ absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_
   }
   SortUnique(target.processes);
   SortUnique(target.threads);
+  SortUnique(target.cgroup_patterns);
+  SortUnique(target.unit_patterns);
   SortUnique(target.uids);
   SortUnique(target.cpus);
   return target;
@@ -98,7 +87,7 @@ bool IsAlive(const Task& task, bool whole_process) {
 }
 
 std::vector<uint32_t> ThreadsOfProcesses(const Target& target) {
-  std::vector<uint32_t> pids;
+  std::vector<uint32_t> pids = target.descendants;
   for (const Task& process : target.processes) {
     if (IsAlive(process, true)) pids.push_back(process.tid);
   }
@@ -112,15 +101,6 @@ std::vector<uint32_t> ThreadsOfProcesses(const Target& target) {
   }
   SortUnique(tids);
   return tids;
-}
-
-std::vector<uint64_t> CgroupIdentities(const Target& target) {
-  std::vector<uint64_t> inodes;
-  for (const std::string& folder : target.cgroups) {
-    struct stat info {};
-    inodes.push_back(stat(folder.c_str(), &info) == 0 ? info.st_ino : 0);
-  }
-  return inodes;
 }
 
 }  // namespace tracerd::capture

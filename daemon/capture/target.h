@@ -4,6 +4,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -25,16 +26,20 @@ struct Target {
   std::vector<Task> threads;
   bool children = true;
   bool start_at_exec = false;
-  std::vector<std::string> cgroups;  // folders, of which none lies within another
+  std::vector<std::string> cgroup_patterns;
+  std::vector<std::string> unit_patterns;
+  std::map<std::string, uint64_t> cgroups;  // what those match now; see CgroupTree::Match()
+  std::vector<uint32_t> descendants;        // of `processes`, also those that init has adopted
   std::vector<uint32_t> cpus;        // empty for all
   std::vector<uint32_t> uids;        // empty for all; the kernel cannot select by user
 
   bool per_task() const { return !processes.empty() || !threads.empty(); }
+  bool by_cgroup() const { return !cgroup_patterns.empty() || !unit_patterns.empty(); }
 
   auto operator<=>(const Target&) const = default;
 };
 
-// The ids in `request` are as the process `caller_pid` sees them.
+// The ids in `request` are as the process `caller_pid` sees them. Leaves `cgroups` to the caller.
 absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_pid);
 
 // Whether the thread still runs, or with `whole_process`, any thread of its process.
@@ -42,8 +47,5 @@ bool IsAlive(const Task& task, bool whole_process);
 
 // The threads that `target.processes` covers at this moment.
 std::vector<uint32_t> ThreadsOfProcesses(const Target& target);
-
-// Changes when one of the target's cgroups is removed or made anew, as when a unit restarts.
-std::vector<uint64_t> CgroupIdentities(const Target& target);
 
 }  // namespace tracerd::capture

@@ -1,18 +1,26 @@
 #include "daemon/kernel/cgroups.h"
 
 #include <fmt/format.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
-#include <vector>
+#include <functional>
 
+#include "lib/base/bytes.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 
 namespace tracerd::kernel {
 namespace {
 
 namespace fs = std::filesystem;
+
+// How often to read the whole tree when inotify has no more watches to give.
+constexpr uint64_t kUnwatchedNs = kNsPerSecond;
 
 constexpr auto kUnitSuffixes =
     std::to_array<std::string_view>({".service", ".scope", ".slice", ".socket", ".mount", ".swap"});
@@ -23,6 +31,22 @@ bool IsUnitName(std::string_view name) {
 
 bool IsWithin(const std::string& path, const std::string& folder) {
   return (path + "/").starts_with(folder + "/");
+}
+
+std::string_view NameOf(std::string_view folder) { return folder.substr(folder.rfind('/') + 1); }
+
+// Visits a folder before it is listed, and then those below it. Nothing if it does not exist.
+void Walk(const std::string& top, const std::function<void(const std::string&)>& visit) {
+  std::error_code error;
+  if (!fs::is_directory(top, error)) return;
+  for (std::vector<std::string> pending = {top}; !pending.empty();) {
+    const std::string folder = std::move(pending.back());
+    pending.pop_back();
+    visit(folder);
+    for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
+      if (entry->is_directory(error)) pending.push_back(entry->path());
+    }
+  }
 }
 
 }  // namespace
@@ -43,36 +67,141 @@ absl::StatusOr<std::string> PerfCgroupMount() {
   return FailedPrecondition("NO_CGROUPS", "no cgroup file system with perf_event is mounted");
 }
 
-absl::StatusOr<std::string> FindCgroup(std::string_view path) {
+absl::StatusOr<std::string> CgroupPattern(std::string_view path, bool wait) {
   ASSIGN_OR_RETURN(const std::string mount, PerfCgroupMount());
-  for (const std::string& candidate : {std::string(path), fmt::format("{}/{}", mount, path)}) {
+  const std::string within = fmt::format("{}/{}", mount, path);
+  for (const std::string& candidate : {std::string(path), within}) {
     std::error_code error;
     const std::string folder = fs::canonical(candidate, error);
     if (!error && IsWithin(folder, mount) && fs::is_directory(folder, error)) return folder;
   }
-  return NotFound("UNKNOWN_CGROUP", fmt::format("no cgroup {} under {}", Quoted(path), mount));
+  const std::string whole = IsWithin(std::string(path), mount) ? std::string(path) : within;
+  const std::string pattern = (fs::path(whole) / "").lexically_normal().parent_path();
+  if ((wait || IsGlob(path)) && IsWithin(pattern, mount)) return pattern;
+  return NotFound("UNKNOWN_CGROUP", fmt::format("no cgroup {} under {}\n  --wait accepts one that "
+                                                "does not exist yet",
+                                                Quoted(path), mount));
 }
 
-absl::StatusOr<std::string> FindUnitCgroup(std::string_view unit) {
+absl::StatusOr<std::string> UnitPattern(std::string_view unit, bool wait) {
   ASSIGN_OR_RETURN(const std::string mount, PerfCgroupMount());
   const std::string name = fmt::format("{}{}", unit, IsUnitName(unit) ? "" : ".service");
-
-  // Breadth first, so that a system unit wins over a user's or a container's of the same name.
-  std::vector<std::string> folders = {mount};
+  if (wait || IsGlob(name)) return name;
   std::vector<std::string> units;
-  for (size_t next = 0; next < folders.size(); ++next) {
-    std::error_code error;
-    for (fs::directory_iterator entry(folders[next], error), end; entry != end;
-         entry.increment(error)) {
-      if (!entry->is_directory(error)) continue;
-      const std::string found = entry->path().filename();
-      if (found == name) return entry->path().string();
-      folders.push_back(entry->path());
-      if (IsUnitName(found)) units.push_back(found);
+  Walk(mount, [&](const std::string& folder) {
+    if (IsUnitName(folder)) units.emplace_back(NameOf(folder));
+  });
+  if (std::ranges::count(units, name) != 0) return name;
+  return NotFound("UNKNOWN_UNIT",
+                  fmt::format("the unit {} is not running: it has no cgroup{}\n  --wait accepts "
+                              "one that starts later",
+                              Quoted(name), DidYouMean(name, units)));
+}
+
+std::vector<uint32_t> SampleProcesses(const std::string& folder) {
+  constexpr size_t kFromEachEnd = 8;
+  std::vector<uint32_t> pids;
+  Walk(folder, [&](const std::string& cgroup) {
+    const std::string text = ReadFile(cgroup + "/cgroup.procs").value_or("");
+    const std::vector<std::string_view> lines = Split(text, '\n');
+    for (size_t i = 0; i < lines.size(); ++i) {
+      if (i >= kFromEachEnd && i + kFromEachEnd < lines.size()) continue;
+      if (const uint32_t pid = ParseInteger<uint32_t>(lines[i]).value_or(0)) pids.push_back(pid);
+    }
+  });
+  return pids;
+}
+
+void CgroupTree::Add(const std::string& folder) {
+  Walk(folder, [this](const std::string& one) {
+    const int watch = inotify_add_watch(fd(), one.c_str(), IN_CREATE | IN_DELETE | IN_MOVE);
+    struct stat info {};
+    if (stat(one.c_str(), &info) == 0) nodes_[one] = {info.st_ino, watch};
+    if (watch >= 0) folders_[watch] = one;
+    if (watch < 0 && errno != ENOENT) read_all_ns_ = MonotonicNs() + kUnwatchedNs;
+  });
+}
+
+void CgroupTree::Erase(const std::string& folder) {
+  for (auto node = nodes_.lower_bound(folder);
+       node != nodes_.end() && node->first.starts_with(folder);) {
+    if (!IsWithin(node->first, folder)) {
+      ++node;
+      continue;
+    }
+    // The cgroup file system does not drop the watch of a folder that is removed.
+    inotify_rm_watch(fd(), node->second.watch);
+    folders_.erase(node->second.watch);
+    node = nodes_.erase(node);
+  }
+}
+
+void CgroupTree::ReadAll() {
+  inotify_.Reset(inotify_init1(IN_CLOEXEC | IN_NONBLOCK));
+  nodes_.clear();
+  folders_.clear();
+  read_all_ns_ = UINT64_MAX;
+  ++version_;
+  if (const auto mount = PerfCgroupMount(); mount.ok()) Add(*mount);
+}
+
+void CgroupTree::Refresh() {
+  std::array<char, 4096> buffer{};
+  for (ssize_t size = 0; (size = read(fd(), buffer.data(), buffer.size())) > 0;) {
+    for (ByteCursor cursor(std::string_view(buffer.data(), size)); !cursor.rest().empty();) {
+      const auto watch = cursor.Read<int32_t>();
+      const auto mask = cursor.Read<uint32_t>();
+      cursor.Take(sizeof(uint32_t));  // the cookie
+      const std::string_view name = UpToNul(cursor.Take(cursor.Read<uint32_t>()));
+      if ((mask & IN_Q_OVERFLOW) != 0) read_all_ns_ = 0;
+      if ((mask & IN_ISDIR) == 0 || !folders_.contains(watch)) continue;
+      const std::string folder = fmt::format("{}/{}", folders_[watch], name);
+      Erase(folder);
+      Add(folder);
+      ++version_;
     }
   }
-  return NotFound("UNKNOWN_UNIT", fmt::format("the unit {} is not running: it has no cgroup{}",
-                                              Quoted(name), DidYouMean(name, units)));
+  if (MonotonicNs() >= read_all_ns_) ReadAll();
+}
+
+void CgroupTree::Rest() {
+  inotify_.Reset();
+  nodes_.clear();
+  folders_.clear();
+  read_all_ns_ = 0;
+}
+
+std::map<std::string, uint64_t> CgroupTree::Match(
+    const std::vector<std::string>& cgroup_patterns,
+    const std::vector<std::string>& unit_patterns) const {
+  const auto matches = [](const std::string& pattern, std::string_view text) {
+    return pattern == text || (IsGlob(pattern) && GlobMatch(pattern, text));
+  };
+  std::map<std::string, uint64_t> all;
+  for (const std::string& pattern : cgroup_patterns) {
+    for (const auto& [folder, node] : nodes_) {
+      if (matches(pattern, folder)) all[folder] = node.inode;
+    }
+  }
+  for (const std::string& pattern : unit_patterns) {
+    std::multimap<ptrdiff_t, std::string> by_depth;
+    for (const auto& [folder, node] : nodes_) {
+      if (matches(pattern, NameOf(folder))) by_depth.emplace(std::ranges::count(folder, '/'), folder);
+    }
+    for (const auto& [depth, folder] : by_depth) {
+      all[folder] = nodes_.at(folder).inode;
+      if (!IsGlob(pattern)) break;  // a system unit wins over a user's or a container's
+    }
+  }
+  // A cgroup covers its descendants, whose hits would otherwise come twice.
+  std::erase_if(all, [&](const auto& entry) {
+    for (fs::path outer = fs::path(entry.first).parent_path(); outer.has_filename();
+         outer = outer.parent_path()) {
+      if (all.contains(outer)) return true;
+    }
+    return false;
+  });
+  return all;
 }
 
 }  // namespace tracerd::kernel

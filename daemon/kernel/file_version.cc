@@ -31,6 +31,11 @@ FileStamp StampOf(int fd) {
           ToNs(info.st_mtim), ToNs(info.st_ctim), info.st_nlink};
 }
 
+bool IsOnOverlay(int fd) {
+  struct statfs info {};
+  return fstatfs(fd, &info) == 0 && info.f_type == OVERLAYFS_SUPER_MAGIC;
+}
+
 UniqueFd LookUp(const UniqueFd* root, const std::string& path) {
   if (root == nullptr) return UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC));
   open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};

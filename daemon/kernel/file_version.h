@@ -28,6 +28,8 @@ struct FileStamp {
 
 FileStamp StampOf(int fd);
 
+bool IsOnOverlay(int fd);
+
 // An O_PATH descriptor, which is not valid if there is no such file. `root` is the root directory
 // for `path` and its links, or null for ours.
 UniqueFd LookUp(const UniqueFd* root, const std::string& path);

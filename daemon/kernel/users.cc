@@ -1,7 +1,9 @@
 #include "daemon/kernel/users.h"
 
 #include <fmt/format.h>
+#include <grp.h>
 #include <pwd.h>
+#include <sys/socket.h>
 
 #include <array>
 #include <optional>
@@ -43,6 +45,26 @@ absl::StatusOr<uint32_t> FindUser(const std::string& user) {
   if (found != nullptr) return account.pw_uid;
   if (const auto uid = ParseInteger<uint32_t>(user)) return *uid;
   return NotFound("UNKNOWN_USER", "no user " + Quoted(user));
+}
+
+std::optional<uint32_t> FindGroup(const std::string& name) {
+  constexpr size_t kMaxBytes = size_t{16} << 20;
+  group entry{};
+  group* found = nullptr;
+  std::vector<char> buffer(sizeof(AccountBuffer));
+  while (getgrnam_r(name.c_str(), &entry, buffer.data(), buffer.size(), &found) == ERANGE &&
+         buffer.size() < kMaxBytes) {
+    buffer.resize(2 * buffer.size());
+  }
+  return found != nullptr ? std::optional(entry.gr_gid) : std::nullopt;
+}
+
+std::vector<uint32_t> PeerGroups(int socket) {
+  socklen_t size = 0;
+  getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, nullptr, &size);  // fails, and gives the size
+  std::vector<uint32_t> groups(size / sizeof(gid_t));
+  if (getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups.data(), &size) != 0) groups.clear();
+  return groups;
 }
 
 std::string LoginUser(uint32_t pid, uint32_t uid) {

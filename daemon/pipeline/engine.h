@@ -32,6 +32,9 @@ class Engine {
   // from before the call has been handled, and none from after it.
   void RunInOrder(const std::function<void()>& action);
 
+  // The same, for an instant that has only just passed.
+  void RunAt(uint64_t time_ns, const std::function<void()>& action);
+
   // The same, but at the next opportunity.
   void RunSoon(const std::function<void()>& action);
 
@@ -56,7 +59,6 @@ class Engine {
     Sink* sink = nullptr;  // the one to which it reports a loss
   };
 
-  void RunAt(uint64_t time_ns, const std::function<void()>& action);
   void Loop();
   void Wait(const std::vector<std::shared_ptr<capture::Ring>>& rings);
   void ScheduleLoss(uint32_t cpu, uint64_t from_ns);

@@ -174,6 +174,14 @@ void ProcessTable::OnMapping(const perf::TaskText& file) {
   found->second.task_key = 0;
 }
 
+std::vector<uint32_t> ProcessTable::LiveProcesses() const {
+  std::vector<uint32_t> pids;
+  for (const auto& [tid, thread] : threads_) {
+    if (tid == thread.pid && thread.expires_ns == UINT64_MAX) pids.push_back(tid);
+  }
+  return pids;
+}
+
 void ProcessTable::Forget() {
   threads_.clear();
   expiring_.clear();

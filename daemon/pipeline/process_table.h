@@ -85,6 +85,9 @@ class ProcessTable {
   void OnRename(const perf::TaskText& name, bool exec, uint64_t time_ns);
   void OnMapping(const perf::TaskText& file);
 
+  // The processes that it knows to be running and to belong to its target.
+  std::vector<uint32_t> LiveProcesses() const;
+
   // After records were lost, nothing can be relied on.
   void Forget();
 

@@ -3,16 +3,13 @@
 #include <algorithm>
 
 namespace tracerd::pipeline {
-namespace {
 
-// Whether a lost record of this role costs one event. After a lost jump, the return is not known
-// for one. A lost return after a jump is counted by CallTable::Distrust().
+// After a lost jump, the return is not known for one. A lost return after a jump is counted by
+// CallTable::Distrust().
 bool CostsAnEvent(internal::SiteRole role) {
   return role == internal::SITE_ROLE_HIT || role == internal::SITE_ROLE_RETURN ||
          role == internal::SITE_ROLE_TAIL_JUMP;
 }
-
-}  // namespace
 
 absl::StatusOr<std::unique_ptr<Source>> Source::Open(SourcePlan plan, const capture::Target& target,
                                                      Watch& watch, const OwnProcesses& own,
@@ -45,6 +42,14 @@ Source::Source(SourcePlan plan, capture::EventSet events, capture::Target target
       target_(std::move(target)),
       watch_(watch),
       own_(own) {}
+
+uint64_t Source::ReadRejected() const {
+  uint64_t hits = 0;
+  for (const capture::EventSet::Member& member : events().members()) {
+    if (member.request >= channels.size()) hits += member.event.Read().hits;
+  }
+  return hits;
+}
 
 void Source::Start(Engine& engine) {
   engine.Add(*this);
@@ -86,9 +91,13 @@ tracefs::ProbeHit* Source::DecodeAhead(const perf::Record& record, uint32_t requ
 void Source::OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeHit* decoded) {
   const auto [request, cpu, late] = origin;
   if (record.type != PERF_RECORD_SAMPLE || request >= channels.size()) return;
-  if (IsRepeat(record, request, cpu) || IsLeftOut(record.pid)) return;
   Channel& channel = channels[request];
+  if (IsRepeat(record, request, cpu) || IsLeftOut(record.pid)) {
+    return channel.usage.back().records.Add(1);
+  }
   if (auto* hit = decoded != nullptr ? decoded : channel.decoders[0]->Decode(record.body)) {
+    channel.usage[hit->probe].records.Add(1);
+    channel.usage[hit->probe].bytes.Add(record.body.size());
     if (!calls.empty() && !(IsEvent(channel.role, record, *hit) && CoversCpu(cpu))) return;
     return Deliver(record, cpu, late, hit->probe, hit->cells);
   }
@@ -166,6 +175,7 @@ void Source::OnGrowth(std::span<const Growth> growth, uint64_t until_ns) {
       filtered += one.counts.hits;
       continue;
     }
+    channels[one.request].usage.back().records.Add(one.counts.lost);
     any_lost = any_lost || one.counts.lost != 0;
     if (CostsAnEvent(channels[one.request].role) && CoversCpu(one.cpu)) {
       lost_events += one.counts.lost;

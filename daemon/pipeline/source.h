@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -34,11 +35,32 @@ class alignas(64) Decoder {
   tracefs::ProbeHit hit_;
 };
 
+// Written by the engine's thread alone, and read by any.
+class Meter {
+ public:
+  void Add(uint64_t count) { count_.store(Read() + count, std::memory_order_relaxed); }
+  uint64_t Read() const { return count_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<uint64_t> count_ = 0;
+};
+
+// What the kernel has done for one probe's sites in one channel.
+struct Usage {
+  Meter records;
+  Meter bytes;
+};
+
+// Whether each record of this role stands for one event.
+bool CostsAnEvent(internal::SiteRole role);
+
 // One tracefs event of a source.
 struct Channel {
   uint32_t event_id = 0;
   internal::SiteRole role = internal::SITE_ROLE_HIT;
   std::string kernel_filter;
+  // One for each probe of the source, and a last for records that were lost or not decoded.
+  std::vector<Usage> usage;
   // One for each worker. All but the first are made when that worker first needs one.
   std::array<std::unique_ptr<Decoder>, kMaxWorkers> decoders;
   std::function<absl::StatusOr<std::unique_ptr<Decoder>>()> make_decoder;
@@ -66,6 +88,13 @@ class Source final : private SourcePlan, public Sink, private TaskListener {
 
   Source(SourcePlan plan, capture::EventSet events, capture::Target target, Watch& watch,
          const OwnProcesses& own);
+
+  // These two are for any thread.
+
+  const std::vector<Usage>& usage(size_t channel) const { return channels[channel].usage; }
+
+  // The hits that the kernel's filters have rejected. Reads a counter for each CPU and thread.
+  uint64_t ReadRejected() const;
 
   // The rest is for the engine's thread.
 

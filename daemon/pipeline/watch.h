@@ -57,6 +57,8 @@ class Watch final : private WatchProbes, public Sink {
     return thread;
   }
 
+  std::vector<uint32_t> LiveProcesses() const { return table_.LiveProcesses(); }
+
   void AddListener(TaskListener& listener) { listeners_.push_back(&listener); }
   void RemoveListener(TaskListener& listener) { std::erase(listeners_, &listener); }
 

@@ -37,7 +37,8 @@ Build::Build(std::vector<internal::ResolvedProbe> probes, UniqueFd file, kernel:
     : probes_(std::move(probes)),
       file_(std::move(file)),
       group_(group),
-      stamp_(kernel::StampOf(file_.get())) {
+      stamp_(kernel::StampOf(file_.get())),
+      on_overlay_(kernel::IsOnOverlay(file_.get())) {
   for (const internal::ResolvedProbe& probe : probes_) {
     for (const internal::ResolvedSite& site : probe.sites()) {
       if (IsIdentifier("_" + site.kernel_module()) && module_.empty()) {
@@ -46,6 +47,16 @@ Build::Build(std::vector<internal::ResolvedProbe> probes, UniqueFd file, kernel:
     }
   }
   if (!module_.empty()) module_build_id_ = kernel::KernelBuildId(module_);
+}
+
+bool Build::SharesCodeWith(const Build& other) const {
+  if (in_kernel() || other.in_kernel()) return false;
+  // An overlay shows the real file's size and time, and its inode but for the highest bits.
+  const auto real = [](const kernel::FileStamp& stamp) {
+    return std::tuple(static_cast<uint32_t>(stamp.inode), stamp.size, stamp.modified_ns);
+  };
+  return stamp_.SameInode(other.stamp_) ||
+         ((on_overlay_ || other.on_overlay_) && real(stamp_) == real(other.stamp_));
 }
 
 absl::Status Build::CheckKernel(const kernel::Features& features) const {

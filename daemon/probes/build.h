@@ -49,6 +49,9 @@ class Build {
   bool in_kernel() const { return !file_.valid(); }
   const kernel::FileStamp& stamp() const { return stamp_; }
 
+  // Whether the kernel takes the two files for one, as it does where containers share a layer.
+  bool SharesCodeWith(const Build& other) const;
+
   // The kernel module that holds its sites, or "".
   const std::string& module() const { return module_; }
 
@@ -67,6 +70,7 @@ class Build {
   const UniqueFd file_;
   kernel::Group& group_;
   kernel::FileStamp stamp_;
+  const bool on_overlay_;
   std::string module_;
   std::string module_build_id_;
   std::shared_ptr<const Registration> whole_;

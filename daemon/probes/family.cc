@@ -50,24 +50,48 @@ absl::StatusOr<std::shared_ptr<Family>> Family::Create(const std::string& spec,
                    ResolveSteadily([&] { return resolver.Resolve(scope, spec); }));
   auto build = Build::Create(std::move(resolution.probes), std::move(resolution.file), kernel);
   if (!build.ok()) return WithContext(build.status(), "cannot place " + Quoted(spec));
-  return std::make_shared<Family>(spec, scope, resolution, *std::move(build));
+  ASSIGN_OR_RETURN(auto family, CreateWaiting(spec, scope));
+  family->Conclude({}, Found{*std::move(build), std::move(resolution.name)});
+  return family;
 }
 
-Family::Family(std::string spec, v1::Scope scope, const resolver::Resolution& resolution,
-               std::shared_ptr<Build> build)
+absl::StatusOr<std::shared_ptr<Family>> Family::CreateWaiting(const std::string& spec,
+                                                              v1::Scope scope,
+                                                              std::shared_ptr<UniqueFd> root) {
+  ASSIGN_OR_RETURN(const spec::Probe parsed, spec::ParseProbe(spec));
+  resolver::FileName name{std::move(root), scope.file().starts_with('/') ? scope.file() : ""};
+  return std::make_shared<Family>(spec, parsed, std::move(scope), std::move(name));
+}
+
+Family::Family(std::string spec, const spec::Probe& parsed, v1::Scope scope,
+               resolver::FileName name)
     : spec_(std::move(spec)),
-      canonical_spec_(resolution.canonical_spec),
+      canonical_spec_(spec::Spell(parsed)),
       scope_(std::move(scope)),
-      name_(resolution.name),
-      module_(build->module()),
-      single_(build->probes().size() == 1 &&
-              (build->probes()[0].explicit_name() || !IsGlob(spec_.substr(0, spec_.find(' '))))),
-      current_(std::move(build)),
-      inspected_wall_ns_(WallNs()) {}
+      single_(!parsed.name.empty() || !IsGlob(parsed.place.function + parsed.place.provider +
+                                              parsed.place.marker)),
+      name_(std::move(name)),
+      module_(IsIdentifier("_" + scope_.module()) ? scope_.module() : ""),
+      inspected_wall_ns_(WallNs()),
+      changed_wall_ns_(inspected_wall_ns_) {}
+
+v1::Scope Family::LastingScope() const {
+  v1::Scope scope = scope_;
+  scope.clear_pids();
+  scope.clear_program();
+  scope.clear_library_path();
+  if (!name_.path.empty()) scope.set_file(name_.path);
+  return scope;
+}
 
 bool Family::IsSameAs(const Family& other) const {
-  return canonical_spec_ == other.canonical_spec_ && name_.path == other.name_.path &&
-         module_ == other.module_ && scope_.no_inlines() == other.scope_.no_inlines() &&
+  // One that waits for a module or a short name does not know yet what that stands for.
+  const bool same_file = waiting_ || other.waiting_
+                             ? LastingScope().file() == other.LastingScope().file() &&
+                                   scope_.module() == other.scope_.module()
+                             : name_.path == other.name_.path && module_ == other.module_;
+  return canonical_spec_ == other.canonical_spec_ && same_file &&
+         scope_.no_inlines() == other.scope_.no_inlines() &&
          RootOf(name_).SameInode(RootOf(other.name_));
 }
 
@@ -123,22 +147,29 @@ std::optional<Version> Family::Untried() const {
   return seen_;
 }
 
-absl::StatusOr<std::shared_ptr<Build>> Family::ResolveAgain(resolver::Resolver& resolver,
-                                                            kernel::Kernel& kernel) const {
+absl::StatusOr<Family::Found> Family::ResolveAgain(resolver::Resolver& resolver,
+                                                   kernel::Kernel& kernel) const {
   if (!name_.path.empty()) {
     const UniqueFd file = kernel::LookUp(name_.root.get(), name_.path);
+    if (!file.valid()) return ErrnoError(errno, "cannot open " + Quoted(name_.path));
     RETURN_IF_ERROR(kernel::ReadLease::Take(file.get()).status());  // not while it is written
   }
   ASSIGN_OR_RETURN(resolver::Resolution resolution, ResolveSteadily([&] {
                      return name_.path.empty() ? resolver.Resolve(scope_, spec_)
                                                : resolver.ResolveAgain(scope_, spec_, name_);
                    }));
-  return Build::Create(std::move(resolution.probes), std::move(resolution.file), kernel);
+  ASSIGN_OR_RETURN(auto build,
+                   Build::Create(std::move(resolution.probes), std::move(resolution.file), kernel));
+  return Found{std::move(build), std::move(resolution.name)};
 }
 
-void Family::Conclude(const Version& tried, absl::StatusOr<std::shared_ptr<Build>> result) {
+void Family::Conclude(const Version& tried, absl::StatusOr<Found> result) {
   if (result.ok()) {
-    current_ = *std::move(result);
+    current_ = std::move(result->build);
+    if (std::exchange(waiting_, false)) {
+      name_ = std::move(result->name);
+      module_ = current_->module();
+    }
     // After a rollback, the name stands for a file that is traced already.
     std::erase_if(
         old_, [&](const OldBuild& old) { return old.build->stamp().SameInode(current_->stamp()); });

@@ -10,6 +10,7 @@
 
 #include "daemon/probes/build.h"
 #include "daemon/resolver/resolver.h"
+#include "lib/spec/probe.h"
 
 namespace tracerd::probes {
 
@@ -33,11 +34,27 @@ class Family {
                                                         resolver::Resolver& resolver,
                                                         kernel::Kernel& kernel);
 
-  Family(std::string spec, v1::Scope scope, const resolver::Resolution& resolution,
-         std::shared_ptr<Build> build);
+  // One that has no build yet, and gets it once it is tracked. Fails only for a bad spec. `root` is
+  // where an absolute `scope.file` is looked up, or null for our own.
+  static absl::StatusOr<std::shared_ptr<Family>> CreateWaiting(const std::string& spec,
+                                                               v1::Scope scope,
+                                                               std::shared_ptr<UniqueFd> root = {});
+
+  Family(std::string spec, const spec::Probe& parsed, v1::Scope scope, resolver::FileName name);
 
   const std::string& spec() const { return spec_; }
+  const std::string& canonical_spec() const { return canonical_spec_; }
+  const v1::Scope& scope() const { return scope_; }
   const resolver::FileName& name() const { return name_; }
+
+  // A scope that leads to the same file without naming a process.
+  v1::Scope LastingScope() const;
+
+  // Whether it has never had a build.
+  bool waiting() const { return waiting_; }
+
+  // Says that it could have been hit from this time on, though it has no build.
+  void MissedSince(int64_t wall_ns) { changed_wall_ns_ = wall_ns; }
   bool single() const { return single_; }
   bool IsSameAs(const Family& other) const;
 
@@ -65,10 +82,15 @@ class Family {
   // The version in which to resolve again, if there is one that has not been tried.
   std::optional<Version> Untried() const;
 
-  // Takes long, so it is called without the lock. Its result goes to Conclude().
-  absl::StatusOr<std::shared_ptr<Build>> ResolveAgain(resolver::Resolver& resolver,
-                                                      kernel::Kernel& kernel) const;
-  void Conclude(const Version& tried, absl::StatusOr<std::shared_ptr<Build>> result);
+  struct Found {
+    std::shared_ptr<Build> build;
+    resolver::FileName name;
+  };
+
+  // Takes long, so it is called without the lock, by one thread at a time. That thread gives the
+  // result to Conclude().
+  absl::StatusOr<Found> ResolveAgain(resolver::Resolver& resolver, kernel::Kernel& kernel) const;
+  void Conclude(const Version& tried, absl::StatusOr<Found> result);
 
   // The replaced builds of which it is time to ask again whether anything runs them.
   std::vector<std::shared_ptr<Build>> TakeDueBuilds();
@@ -91,10 +113,11 @@ class Family {
   const std::string spec_;
   const std::string canonical_spec_;
   const v1::Scope scope_;
-  const resolver::FileName name_;
-  const std::string module_;
   const bool single_;
 
+  resolver::FileName name_;  // these two change only with the first build
+  std::string module_;
+  bool waiting_ = true;
   std::shared_ptr<Build> current_;
   std::vector<OldBuild> old_;
   uint64_t abandoned_builds_ = 0;

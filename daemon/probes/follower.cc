@@ -39,6 +39,14 @@ Follower::~Follower() {
   repairer_.join();
 }
 
+void Follower::Track(const std::shared_ptr<Family>& family) {
+  families_.push_back(family);
+  if (!family->waiting()) return;
+  family->Inspect();
+  has_work_ = true;
+  work_.notify_one();
+}
+
 Follower::Families Follower::Live() {
   std::erase_if(families_, [](const auto& family) { return family.expired(); });
   Families live;
@@ -75,9 +83,10 @@ void Follower::Repair(Family& family) {
   auto build = family.ResolveAgain(resolver_, kernel_);
   lock.lock();
   if (build.ok()) {
-    spdlog::info("resolved {} again", Quoted(family.spec()));
+    spdlog::info("resolved {}{}", Quoted(family.spec()), family.waiting() ? "" : " again");
   } else if (MessageOf(build.status()) != family.problem()) {
-    spdlog::info("{} is stale: {}", Quoted(family.spec()), Printable(MessageOf(build.status())));
+    spdlog::warn("{} is {}: {}", Quoted(family.spec()), family.waiting() ? "waiting" : "stale",
+                 Printable(MessageOf(build.status())));
   }
   const bool resolved = build.ok();
   family.Conclude(*version, std::move(build));

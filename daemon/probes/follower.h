@@ -27,7 +27,7 @@ class Follower {
   ~Follower();
 
   // With the lock. Follows the family for as long as someone else holds it.
-  void Track(const std::shared_ptr<Family>& family) { families_.push_back(family); }
+  void Track(const std::shared_ptr<Family>& family);
 
   // Says that some family's `users` has changed.
   void Wake() const { alarm_.Interrupt(); }

@@ -12,12 +12,24 @@
 
 namespace tracerd::probes {
 
+// How long a probe lasts.
+struct Terms {
+  v1::Lifetime lifetime = v1::LIFETIME_TRANSIENT;
+  std::optional<int64_t> expire_wall_ns;
+  std::string declared_in;
+
+  bool operator==(const Terms&) const = default;
+};
+
 // Guarded by the registry's lock once it is shared. Streams hold on to it while it is replaced.
 struct Probe {
   std::string name;
   std::shared_ptr<Family> family;
   v1::Probe first;  // as it was added, under its name in the family
   bool explicit_name = false;
+  // It stands for probes whose names are known only once the family resolves. Its name is the place.
+  bool placeholder = false;
+  Terms terms;
   bool removed = false;
   uint32_t stream_count = 0;
 
@@ -30,8 +42,12 @@ struct Probe {
   v1::Probe Describe() const;
 };
 
-// One for each probe of the family's current build.
-std::vector<std::shared_ptr<Probe>> MakeProbes(const std::shared_ptr<Family>& family,
-                                               const std::string& creator);
+// Whether the name of the probe that a spec makes is known before it resolves.
+bool HasFixedName(const std::string& spec);
+
+using Probes = std::vector<std::shared_ptr<Probe>>;
+
+// One for each probe of the family's current build, or just one if it is waiting.
+Probes MakeProbes(const std::shared_ptr<Family>& family, const std::string& creator);
 
 }  // namespace tracerd::probes

@@ -1,128 +1,177 @@
+// Holds the probes and commits edits to them. registry_requests.cc plans the edits.
+
 #include "daemon/probes/registry.h"
 
 #include <fmt/format.h>
+#include <pthread.h>
 #include <spdlog/spdlog.h>
 
 #include <set>
 
+#include "daemon/probes/store.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 
 namespace tracerd::probes {
 namespace {
 
-absl::Status CheckHasSpecs(const v1::AddProbesRequest& request) {
-  if (!request.specs().empty()) return absl::OkStatus();
-  return InvalidArgument("NO_SPEC", "no probe was given\n  name a place, such as 'main argc'");
+bool IsMissingFile(const absl::Status& status) {
+  return ReasonOf(status) == "FILE_NOT_FOUND" || ReasonOf(status) == "MODULE_NOT_LOADED";
 }
 
-absl::Status NameTaken(const std::string& message) {
-  return Error(absl::StatusCode::kAlreadyExists, "NAME_TAKEN", message);
-}
-
-// Leaves out exact repeats, and refuses one name for two things.
-absl::StatusOr<Probes> Distinct(const Probes& probes) {
-  std::map<std::string, const Probe*> by_name;
-  Probes distinct;
-  for (const auto& probe : probes) {
-    const auto [first, fresh] = by_name.emplace(probe->name, probe.get());
-    if (fresh) {
-      distinct.push_back(probe);
-    } else if (!first->second->family->IsSameAs(*probe->family)) {
-      return NameTaken(
-          fmt::format("both {} and {} would be named {}\n  give each a NAME= of its own",
-                      Quoted(first->second->family->spec()), Quoted(probe->family->spec()),
-                      Quoted(probe->name)));
-    }
-  }
-  return distinct;
-}
+bool IsRipe(const Probe& probe) { return probe.placeholder && probe.family->current() != nullptr; }
 
 }  // namespace
 
-absl::StatusOr<v1::AddProbesResponse> Preview(const v1::AddProbesRequest& request,
-                                              resolver::Resolver& resolver) {
-  RETURN_IF_ERROR(CheckHasSpecs(request));
-  v1::AddProbesResponse response;
-  for (const std::string& spec : request.specs()) {
-    ASSIGN_OR_RETURN(const resolver::Resolution resolution,
-                     resolver.Resolve(request.scope(), spec, resolver::Purpose::kDryRun));
-    for (const internal::ResolvedProbe& probe : resolution.probes) {
-      const internal::ResolvedProbe* const one = &probe;
-      RETURN_IF_ERROR(tracefs::LayOutEvents({&one, 1}, PathOfFd(resolution.file.get())).status());
-      v1::Probe& info = *response.add_probes()->mutable_probe();
-      info = probe.info();
-      info.set_spec(spec);
-    }
-  }
-  return response;
-}
-
-Registry::Registry(resolver::Resolver& resolver, kernel::Kernel& kernel)
+Registry::Registry(resolver::Resolver& resolver, kernel::Kernel& kernel,
+                   const state::StateDir* state)
     : resolver_(resolver),
       kernel_(kernel),
-      follower_(resolver, kernel, mutex_, [this] { Notify(); }) {}
+      state_(state),
+      follower_(resolver, kernel, mutex_, [this] { Notify(); }),
+      tidier_([this] { KeepTidy(); }) {}
 
-void Registry::Notify() const {
+Registry::~Registry() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_one();
+  tidier_.join();
+}
+
+void Registry::Notify() {
+  changed_.notify_one();
   if (observer_) observer_();
 }
 
-absl::StatusOr<Probes> Registry::Define(const std::string& spec, const v1::Scope& scope,
-                                        const std::string& creator) {
-  ASSIGN_OR_RETURN(const auto family, Family::Create(spec, scope, resolver_, kernel_));
-  Probes probes = MakeProbes(family, creator);
+absl::Status Registry::Restore() {
+  if (state_ == nullptr) return absl::OkStatus();
+  ASSIGN_OR_RETURN(const Probes stored, LoadStored(*state_));
   const std::scoped_lock lock(mutex_);
-  follower_.Track(family);
+  std::set<const Family*> tracked;
+  for (const auto& probe : stored) {
+    if (probe->terms.expire_wall_ns.value_or(INT64_MAX) <= WallNs()) continue;
+    probes_[probe->name] = probe;
+    if (tracked.insert(probe->family.get()).second) Track(probe->family);
+  }
+  Notify();
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Probes> Registry::Define(const std::string& spec, const v1::Scope& scope,
+                                        const std::string& creator, Patience patience) {
+  auto family = Family::Create(spec, scope, resolver_, kernel_);
+  const bool can_wait = scope.pids().empty() && scope.program().empty();
+  if (!family.ok() && can_wait &&
+      (patience == Patience::kForAnything ||
+       (patience == Patience::kForMissingFile && IsMissingFile(family.status())))) {
+    family = Family::CreateWaiting(spec, scope);
+  }
+  RETURN_IF_ERROR(family.status());
+  Probes probes = MakeProbes(*family, creator);
+  const std::scoped_lock lock(mutex_);
+  Track(*family);
   return probes;
 }
 
-absl::StatusOr<v1::Change> Registry::ChangeFor(const Probe& probe, bool replace) const {
-  const auto found = probes_.find(probe.name);
-  if (found == probes_.end()) return v1::CHANGE_ADDED;
-  const Family& family = *found->second->family;
-  if (family.IsSameAs(*probe.family)) return v1::CHANGE_UNCHANGED;
-  if (replace) return v1::CHANGE_REPLACED;
-  return NameTaken(fmt::format(
-      "the name {} is taken by {} in {}\n  use --replace, or give this probe another NAME=",
-      Quoted(probe.name), Quoted(family.spec()),
-      family.name().path.empty() ? "the kernel" : Printable(family.name().path)));
-}
-
-absl::StatusOr<v1::AddProbesResponse> Registry::Add(const v1::AddProbesRequest& request,
-                                                    const std::string& creator) {
-  RETURN_IF_ERROR(CheckHasSpecs(request));
-  Probes wanted;
-  for (const std::string& spec : request.specs()) {
-    ASSIGN_OR_RETURN(const Probes more, Define(spec, request.scope(), creator));
-    wanted.insert(wanted.end(), more.begin(), more.end());
-    if (wanted.size() > kMaxProbes) break;
+absl::Status Registry::Commit(const Edit& edit, std::unique_lock<std::mutex>& lock,
+                              bool must_save) {
+  const auto persists = [](const std::shared_ptr<Probe>& probe) {
+    return probe != nullptr && probe->terms.lifetime == v1::LIFETIME_PERSISTENT;
+  };
+  Probes after;
+  bool changes_disk = false;
+  for (const auto& [name, probe] : edit) {
+    if (probe != nullptr) after.push_back(probe);
+    changes_disk |= persists(probe) || (probes_.contains(name) && persists(probes_.at(name)));
   }
-  ASSIGN_OR_RETURN(wanted, Distinct(wanted));
-
-  const std::scoped_lock lock(mutex_);
-  std::vector<v1::Change> changes;
-  for (const auto& probe : wanted) {
-    ASSIGN_OR_RETURN(changes.emplace_back(), ChangeFor(*probe, request.replace()));
+  for (const auto& [name, probe] : probes_) {
+    if (!edit.contains(name)) after.push_back(probe);
   }
-  if (probes_.size() + std::ranges::count(changes, v1::CHANGE_ADDED) > kMaxProbes) {
+  if (after.size() > kMaxProbes && must_save) {
     return LimitExceeded(fmt::format("that passes the limit of {} probes", kMaxProbes));
   }
-  v1::AddProbesResponse response;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    Probe& kept = *probes_.emplace(wanted[i]->name, wanted[i]).first->second;
-    if (changes[i] == v1::CHANGE_REPLACED) {
-      kept.family = wanted[i]->family;
-      kept.first = wanted[i]->first;
+  if (changes_disk) {
+    internal::ProbesFile file = ToStored(after);
+    lock.unlock();
+    const absl::Status saved = state_->Save(kProbesFile, file);
+    lock.lock();
+    if (!saved.ok() && must_save) return saved;
+    if (!saved.ok()) spdlog::error("{}", MessageOf(saved));
+  }
+  for (const auto& [name, probe] : edit) {
+    const auto found = probes_.find(name);
+    if (found == probes_.end()) {
+      if (probe != nullptr) probes_[name] = probe;
+    } else if (probe == nullptr) {
+      probes_.extract(found).mapped()->removed = true;
+    } else {  // streams hold on to the object
+      const uint32_t stream_count = found->second->stream_count;
+      *found->second = *probe;
+      found->second->stream_count = stream_count;
     }
-    if (changes[i] != v1::CHANGE_UNCHANGED) {
-      spdlog::info("{} set the probe {} to {}", Printable(creator), Quoted(kept.name),
-                   Quoted(kept.family->spec()));
-    }
-    v1::AddedProbe& added = *response.add_probes();
-    added.set_change(changes[i]);
-    *added.mutable_probe() = kept.Describe();
   }
   Notify();
-  return response;
+  return absl::OkStatus();
+}
+
+void Registry::Tidy() {
+  const std::scoped_lock one_edit(edit_mutex_);
+  std::unique_lock lock(mutex_);
+  Edit edit;
+  for (const auto& [name, probe] : probes_) {
+    if (probe->terms.expire_wall_ns.value_or(INT64_MAX) <= WallNs()) {
+      spdlog::info("the probe {} has expired", Quoted(name));
+      edit.emplace(name, nullptr);
+    } else if (IsRipe(*probe)) {
+      edit.emplace(name, nullptr);
+      for (const auto& member : MakeProbes(probe->family, probe->first.creator())) {
+        member->terms = probe->terms;
+        if (member->name == name || !probes_.contains(member->name)) {
+          edit[member->name] = member;
+        } else {
+          spdlog::warn("{} also matches {}, but that name is taken", Quoted(probe->family->spec()),
+                       Quoted(member->name));
+        }
+      }
+    }
+  }
+  if (!edit.empty()) Commit(edit, lock, false).IgnoreError();
+}
+
+void Registry::KeepTidy() {
+  pthread_setname_np(pthread_self(), "tracerd-expiry");
+  std::unique_lock lock(mutex_);
+  while (!stopping_) {
+    int64_t due_ns = INT64_MAX;
+    for (const auto& [name, probe] : probes_) {
+      due_ns = std::min(due_ns, IsRipe(*probe) ? 0 : probe->terms.expire_wall_ns.value_or(due_ns));
+    }
+    if (due_ns == INT64_MAX) {
+      changed_.wait(lock);
+    } else if (due_ns > WallNs()) {
+      changed_.wait_until(lock,
+                          std::chrono::system_clock::time_point(std::chrono::nanoseconds(due_ns)));
+    } else {
+      lock.unlock();
+      Tidy();
+      lock.lock();
+    }
+  }
+}
+
+void Registry::RefreshPlaceholders() {
+  Probes placeholders;
+  {
+    const std::scoped_lock lock(mutex_);
+    for (const auto& [name, probe] : probes_) {
+      if (probe->placeholder) placeholders.push_back(probe);
+    }
+  }
+  if (placeholders.empty()) return;
+  Refresh(placeholders);
+  Tidy();
 }
 
 void Registry::Refresh(const Probes& probes) {
@@ -138,7 +187,7 @@ Probes Registry::Match(const std::string& glob) {
   const std::scoped_lock lock(mutex_);
   Probes matches;
   for (const auto& [name, probe] : probes_) {
-    if (GlobMatch(glob, name)) matches.push_back(probe);
+    if (glob == name || GlobMatch(glob, name)) matches.push_back(probe);
   }
   return matches;
 }
@@ -151,6 +200,7 @@ std::vector<std::string> Registry::Names() {
 }
 
 v1::ListProbesResponse Registry::List(const v1::ListProbesRequest& request) {
+  RefreshPlaceholders();
   Probes probes = Match("*");
   std::erase_if(probes, [&](const auto& probe) {
     const auto matches = [&](const std::string& glob) { return GlobMatch(glob, probe->name); };
@@ -160,43 +210,6 @@ v1::ListProbesResponse Registry::List(const v1::ListProbesRequest& request) {
   const std::scoped_lock lock(mutex_);
   v1::ListProbesResponse response;
   for (const auto& probe : probes) *response.add_probes() = probe->Describe();
-  return response;
-}
-
-absl::StatusOr<v1::RemoveProbesResponse> Registry::Remove(const v1::RemoveProbesRequest& request) {
-  if (request.globs().empty()) {
-    return InvalidArgument("NO_PROBE", "no probe was named\n  '*' removes all of them");
-  }
-  std::map<std::string, std::shared_ptr<Probe>> doomed;
-  for (const std::string& glob : request.globs()) {
-    const Probes matches = Match(glob);
-    if (matches.empty() && !request.if_exists()) {
-      return NotFound("UNKNOWN_PROBE",
-                      fmt::format("no probe {} {}{}", IsGlob(glob) ? "matches" : "is named",
-                                  Quoted(glob), DidYouMean(glob, Names())));
-    }
-    for (const auto& probe : matches) doomed[probe->name] = probe;
-  }
-
-  std::unique_lock lock(mutex_);
-  for (const auto& [name, probe] : doomed) {
-    if (probe->stream_count == 0 || request.force()) continue;
-    return FailedPrecondition(
-        "PROBE_IN_USE",
-        fmt::format("the probe {} is in use by {} stream{}\n  see list-streams, or use --force",
-                    Quoted(name), probe->stream_count, probe->stream_count == 1 ? "" : "s"));
-  }
-  v1::RemoveProbesResponse response;
-  for (const auto& [name, probe] : doomed) {
-    if (std::exchange(probe->removed, true)) continue;
-    probes_.erase(name);
-    response.add_names(name);
-    spdlog::info("removed the probe {}", Quoted(name));
-  }
-  Notify();
-  lock.unlock();
-  doomed.clear();
-  kernel_.reaper.Wait();  // so that the kernel is rid of them when the caller hears of it
   return response;
 }
 

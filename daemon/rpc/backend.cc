@@ -1,70 +1,58 @@
 #include "daemon/rpc/backend.h"
 
 #include "daemon/kernel/procfs.h"
-#include "lib/event/rows.h"
 #include "lib/event/timestamp.h"
 
 namespace tracerd::rpc {
 namespace {
 
-constexpr std::chrono::milliseconds kPatience(100);
-constexpr int kPatiencesPerHeartbeat = 10;
-constexpr size_t kMaxRowBatchBytes = size_t{1} << 20;
-
 resolver::ResolverOptions OptionsFor(
     const BackendOptions& options, const absl::StatusOr<std::unique_ptr<kernel::Kernel>>& kernel) {
   const kernel::Features features = kernel.ok() ? (*kernel)->features : kernel::Features();
-  return {.unbounded_strings = features.unbounded_strings.available && !options.bounded_strings,
+  return {.unbounded_strings = features.unbounded_strings.available &&
+                               !options.settings.bounded_strings.value_or(false),
           .uretprobes_pass_seccomp = features.uretprobes_pass_seccomp.available,
-          .cache_dir = options.cache_dir};
+          .cache_dir = options.state != nullptr ? options.state->path() + "/cache" : ""};
 }
 
 template <typename Request>
 absl::Status TranslateScope(Request& request, const Backend::Caller& caller) {
-  for (uint32_t& pid : *request.mutable_scope()->mutable_pids()) {
-    ASSIGN_OR_RETURN(pid, kernel::TranslateTid(pid, caller.pid));
-  }
-  return absl::OkStatus();
-}
-
-v1::SubscribeResponse MakeHeartbeat() {
-  v1::SubscribeResponse message;
-  *message.mutable_heartbeat()->mutable_time() = event::ToTimestamp(WallNs());
-  return message;
-}
-
-// Rows are made on the subscriber's own thread, so that they cost the others nothing.
-bool SendAsRows(const v1::SubscribeResponse& message, event::RowConverter& converter,
-                const std::function<bool(const v1::SubscribeResponse&)>& send) {
-  if (message.has_schema()) converter.AddSchema(message.schema());
-  if (!message.has_batch()) return send(message);
-  v1::SubscribeResponse rows;
-  for (v1::Batch& batch : converter.Convert(message.batch(), kMaxRowBatchBytes)) {
-    *rows.mutable_batch() = std::move(batch);
-    if (!send(rows)) return false;
-  }
-  return true;
+  return Translate(*request.mutable_scope()->mutable_pids(), caller);
 }
 
 }  // namespace
 
+absl::Status Translate(google::protobuf::RepeatedField<uint32_t>& ids,
+                       const Backend::Caller& caller) {
+  for (uint32_t& id : ids) {
+    ASSIGN_OR_RETURN(id, kernel::TranslateTid(id, caller.pid));
+  }
+  return absl::OkStatus();
+}
+
 Backend::Backend(const BackendOptions& options)
-    : start_wall_ns_(WallNs()),
+    : options_(options),
+      start_wall_ns_(WallNs()),
       kernel_(kernel::Kernel::Open()),
-      resolver_(OptionsFor(options, kernel_)) {
+      resolver_(OptionsFor(options, kernel_)),
+      settings_(options.settings) {
   if (!kernel_.ok()) return;
   kernel::Kernel& kernel = **kernel_;
-  if (options.bounded_strings) {
+  if (settings_.bounded_strings.value_or(false)) {
     kernel.features.unbounded_strings.available = false;
-    kernel.features.unbounded_strings.detail = "turned off by --bounded-strings";
+    kernel.features.unbounded_strings.detail = "turned off by --bounded-strings or its setting";
   }
-  registry_ = std::make_unique<probes::Registry>(resolver_, kernel);
-  hub_ = std::make_unique<subscriptions::Hub>(kernel, *registry_, options.ring_bytes);
+  registry_ = std::make_unique<probes::Registry>(resolver_, kernel, options.state);
+  hub_ = std::make_unique<subscriptions::Hub>(
+      kernel, *registry_,
+      settings_.ring_bytes.value_or(capture::DefaultRingBytes(kernel::PresentCpus().size())));
+  if (options.state) recorders_ = std::make_unique<recorders::Recorders>(*hub_, *options.state);
 }
 
 void Backend::Shutdown() {
-  if (hub_ != nullptr) hub_->Shutdown();
   resolver_.Shutdown();
+  if (recorders_ != nullptr) recorders_->Shutdown();
+  if (hub_ != nullptr) hub_->Shutdown();
 }
 
 absl::StatusOr<v1::AddProbesResponse> Backend::Call(v1::AddProbesRequest request,
@@ -78,7 +66,9 @@ absl::StatusOr<v1::AddProbesResponse> Backend::Call(v1::AddProbesRequest request
 absl::StatusOr<v1::ListProbesResponse> Backend::Call(const v1::ListProbesRequest& request,
                                                      const Caller& /*caller*/) {
   RETURN_IF_ERROR(tracing());
-  return registry_->List(request);
+  v1::ListProbesResponse response = registry_->List(request);
+  hub_->AddLoads(response);
+  return response;
 }
 
 absl::StatusOr<v1::RemoveProbesResponse> Backend::Call(const v1::RemoveProbesRequest& request,
@@ -91,19 +81,6 @@ absl::StatusOr<v1::ListEventsResponse> Backend::Call(const v1::ListEventsRequest
                                                      const Caller& /*caller*/) {
   RETURN_IF_ERROR(tracing());
   return subscriptions::Catalog(*registry_, (*kernel_)->tracefs).List(request);
-}
-
-absl::StatusOr<v1::ListStreamsResponse> Backend::Call(const v1::ListStreamsRequest& /*request*/,
-                                                      const Caller& /*caller*/) {
-  RETURN_IF_ERROR(tracing());
-  return hub_->List();
-}
-
-absl::StatusOr<v1::CancelStreamResponse> Backend::Call(const v1::CancelStreamRequest& request,
-                                                       const Caller& /*caller*/) {
-  RETURN_IF_ERROR(tracing());
-  RETURN_IF_ERROR(hub_->Cancel(request.id()));
-  return v1::CancelStreamResponse();
 }
 
 absl::StatusOr<v1::GetStatusResponse> Backend::Call(const v1::GetStatusRequest& /*request*/,
@@ -130,7 +107,7 @@ absl::StatusOr<v1::GetStatusResponse> Backend::Call(const v1::GetStatusRequest& 
   status.set_ring_bytes(hub_->ring_bytes());
   status.set_drain_threads(hub_->drain_threads());
   status.set_probe_count(registry_->Names().size());
-  status.set_stream_count(hub_->List().streams_size());
+  status.set_stream_count(hub_->stream_count() + (recorders_ ? recorders_->Replays().size() : 0));
   return status;
 }
 
@@ -150,35 +127,6 @@ absl::StatusOr<v1::ListVariablesResponse> Backend::Call(v1::ListVariablesRequest
                                                         const Caller& caller) {
   RETURN_IF_ERROR(TranslateScope(request, caller));
   return resolver_.ListVariables(request);
-}
-
-absl::Status Backend::Stream(v1::SubscribeRequest request, const Caller& caller,
-                             const std::function<bool(const v1::SubscribeResponse&)>& send,
-                             const std::function<bool()>& is_gone) {
-  RETURN_IF_ERROR(tracing());
-  RETURN_IF_ERROR(TranslateScope(request, caller));
-  ASSIGN_OR_RETURN(const auto subscriber, hub_->Subscribe(request, caller));
-  event::RowConverter converter;
-  bool has_private_probes = false;
-  int quiet = 0;
-  for (bool connected = true; connected;) {
-    const pipeline::Message message = subscriber->Next(kPatience);
-    if (message == nullptr) {
-      connected = ++quiet % kPatiencesPerHeartbeat == 0 ? send(MakeHeartbeat()) : !is_gone();
-      continue;
-    }
-    quiet = 0;
-    has_private_probes = has_private_probes || !message->ready().probes().empty();
-    if (message->has_summary()) {
-      if (has_private_probes) (*kernel_)->reaper.Wait();  // they are gone when the stream ends
-      send(*message);
-      return absl::OkStatus();
-    }
-    connected = request.encoding() == v1::ENCODING_COLUMNS ? send(*message)
-                                                           : SendAsRows(*message, converter, send);
-  }
-  hub_->Cancel(subscriber->id()).IgnoreError();  // it may have ended meanwhile
-  return absl::CancelledError("the subscriber has gone");
 }
 
 }  // namespace tracerd::rpc

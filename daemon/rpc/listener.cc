@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "daemon/kernel/users.h"
 #include "lib/base/text.h"
 
 namespace tracerd::rpc {
@@ -69,6 +70,10 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path
       listen(socket.get(), SOMAXCONN) != 0) {
     return ErrnoError(errno, "cannot listen on " + Quoted(path));
   }
+  if (const auto group = kernel::FindGroup(kGroup);
+      group && lchown(path.c_str(), -1, *group) == 0) {
+    fchmodat(AT_FDCWD, path.c_str(), 0660, AT_SYMLINK_NOFOLLOW);
+  }
   return std::make_unique<Listener>(path, std::move(socket));
 }
 
@@ -76,7 +81,7 @@ Listener::Listener(std::string path, UniqueFd socket)
     : path_(std::move(path)), socket_(std::move(socket)), inode_(InodeAt(path_)) {}
 
 Listener::~Listener() {
-  if (InodeAt(path_) == inode_) unlink(path_.c_str());
+  if (!path_.empty() && InodeAt(path_) == inode_) unlink(path_.c_str());
 }
 
 UniqueFd Listener::Accept() const {

@@ -12,12 +12,16 @@
 
 namespace tracerd::rpc {
 
+// Its members may use the socket.
+inline constexpr char kGroup[] = "tracerd";
+
 class Listener {
  public:
-  // Makes a socket that only its owner can use. Takes the place of one that nobody listens on, and
-  // of nothing else.
+  // Makes a socket that only its owner and kGroup can use. Takes the place of one that nobody
+  // listens on, and of nothing else.
   static absl::StatusOr<std::unique_ptr<Listener>> Open(const std::string& path);
 
+  // `path` is unlinked in the end. It is empty for a socket that someone else made.
   Listener(std::string path, UniqueFd socket);
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;

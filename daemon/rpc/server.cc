@@ -13,6 +13,7 @@
 
 #include "daemon/kernel/users.h"
 #include "daemon/rpc/backend.h"
+#include "daemon/rpc/listener.h"
 #include "grpc/health/v1/health.pb.h"
 #include "lib/base/text.h"
 #include "tracerd/internal/error_details.pb.h"
@@ -59,11 +60,16 @@ class Service final : public v1::Tracer::Service {
 
   // gRPC names a peer by its descriptor, which it keeps open while any call of it lasts.
   void Introduce(int fd) {
-    ucred peer{.uid = static_cast<uid_t>(-1)};
+    ucred peer{.uid = static_cast<uid_t>(-1), .gid = static_cast<gid_t>(-1)};
     socklen_t size = sizeof peer;
     getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    std::vector<gid_t> groups = kernel::PeerGroups(fd);
+    groups.push_back(peer.gid);
+    const std::optional<uint32_t> ours = kernel::FindGroup(kGroup);
+    const bool allowed =
+        peer.uid == 0 || peer.uid == geteuid() || (ours && std::ranges::count(groups, *ours) != 0);
     const std::scoped_lock lock(mutex_);
-    peers_["fd:" + std::to_string(fd)] = peer;
+    peers_["fd:" + std::to_string(fd)] = allowed ? std::optional(peer) : std::nullopt;
     sockets_[fd] = kernel::StampOf(fd);
   }
 
@@ -91,7 +97,21 @@ class Service final : public v1::Tracer::Service {
   TRACERD_UNARY(ListFunctions)
   TRACERD_UNARY(ListLines)
   TRACERD_UNARY(ListVariables)
+  TRACERD_UNARY(Reload)
+  TRACERD_UNARY(AddRecorder)
+  TRACERD_UNARY(ListRecorders)
+  TRACERD_UNARY(RemoveRecorders)
+  TRACERD_UNARY(CreateSnapshot)
+  TRACERD_UNARY(ListSnapshots)
+  TRACERD_UNARY(RemoveSnapshots)
 #undef TRACERD_UNARY
+
+  grpc::Status FetchSnapshot(grpc::ServerContext* context, const v1::FetchSnapshotRequest* request,
+                             grpc::ServerWriter<v1::FetchSnapshotResponse>* writer) override {
+    const auto caller = Authorize(*context);
+    if (!caller.ok()) return ToGrpc(caller.status());
+    return ToGrpc(backend_.Fetch(*request, [&](const auto& part) { return writer->Write(part); }));
+  }
 
   grpc::Status Subscribe(grpc::ServerContext* context, const v1::SubscribeRequest* request,
                          grpc::ServerWriter<v1::SubscribeResponse>* writer) override {
@@ -106,11 +126,11 @@ class Service final : public v1::Tracer::Service {
   absl::StatusOr<Backend::Caller> Authorize(const grpc::ServerContext& context) {
     std::unique_lock lock(mutex_);
     const auto found = peers_.find(context.peer());
-    if (found == peers_.end() || (found->second.uid != 0 && found->second.uid != geteuid())) {
+    if (found == peers_.end() || !found->second) {
       return Error(absl::StatusCode::kPermissionDenied, "NOT_ROOT",
-                   "only root may use this daemon\n  try again with sudo");
+                   "only root and the group tracerd may use this daemon\n  try again with sudo");
     }
-    const ucred peer = found->second;
+    const ucred peer = *found->second;
     lock.unlock();
     return Backend::Caller{static_cast<uint32_t>(peer.pid), kernel::LoginUser(peer.pid, peer.uid)};
   }
@@ -125,7 +145,7 @@ class Service final : public v1::Tracer::Service {
 
   Backend& backend_;
   std::mutex mutex_;
-  std::map<std::string, ucred> peers_;
+  std::map<std::string, std::optional<ucred>> peers_;
   std::map<int, kernel::FileStamp> sockets_;  // of which gRPC may have closed any
 };
 

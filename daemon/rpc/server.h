@@ -18,7 +18,8 @@ class Server {
   // Gives the calls in progress a moment to finish, and then cancels them.
   virtual ~Server() = default;
 
-  // `connection` is a Unix socket. Only root and the daemon's own user get any call through.
+  // `connection` is a Unix socket. Only root, the daemon's own user and kGroup get any call
+  // through.
   virtual void Serve(UniqueFd connection) = 0;
 };
 

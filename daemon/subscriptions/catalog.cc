@@ -38,6 +38,20 @@ absl::Status MakeUnique(probes::Probe& probe, std::set<std::string>& taken) {
 
 }  // namespace
 
+probes::Probes Event::Places() const {
+  probes::Probes places = copies;
+  if (probe != nullptr && at_home) places.insert(places.begin(), probe);
+  return places;
+}
+
+std::optional<event::Fields> Event::Fields() const {
+  if (tracepoint != nullptr) return tracepoint->fields;
+  for (const auto& place : Places()) {
+    if (!place->family->waiting()) return place->Describe().fields();
+  }
+  return std::nullopt;
+}
+
 const std::vector<std::string>& Catalog::TracepointNames() {
   if (!tracepoint_names_) {
     tracepoint_names_ = tracefs_.ListEvents().value_or(std::vector<std::string>());
@@ -60,10 +74,21 @@ std::optional<tracefs::Format> Catalog::ReadFormat(const std::string& name) cons
 std::vector<Event> Catalog::Find(const std::string& word) {
   std::vector<Event> events;
   std::set<std::string> names;
-  for (auto& probe : registry_.Match(word)) {
-    names.insert(probe->name);
+  probes::Probes matches;
+  if (coming_ != nullptr) {
+    std::ranges::copy_if(*coming_, std::back_inserter(matches),
+                         [&](const auto& probe) { return GlobMatch(word, probe->name); });
+  }
+  const probes::Probes present = registry_.Match(word);
+  std::unique_lock lock(registry_.mutex());
+  std::ranges::copy_if(present, std::back_inserter(matches), [&](const auto& probe) {
+    return coming_ == nullptr || probe->terms.lifetime != v1::LIFETIME_CONFIGURED;
+  });
+  for (auto& probe : matches) {
+    if (probe->placeholder || !names.insert(probe->name).second) continue;
     events.push_back({.name = probe->name, .probe = std::move(probe)});
   }
+  lock.unlock();
   const auto add_tracepoint = [&](const std::string& name) {
     std::optional<tracefs::Format> format = names.contains(name) ? std::nullopt : ReadFormat(name);
     if (!format) return;
@@ -104,7 +129,8 @@ bool Catalog::LooksLikeTracepoint(const std::string& word) {
 }
 
 absl::StatusOr<std::vector<Event>> Catalog::Select(const v1::SubscribeRequest& request,
-                                                   const std::string& creator) {
+                                                   const Definer& define) {
+  registry_.RefreshPlaceholders();
   std::vector<Event> selected;
   std::set<std::string> names;
   const auto select = [&](const std::string& word) {
@@ -124,7 +150,7 @@ absl::StatusOr<std::vector<Event>> Catalog::Select(const v1::SubscribeRequest& r
     specs.push_back(word);
   }
   for (const std::string& spec : specs) {
-    ASSIGN_OR_RETURN(probes::Probes defined, registry_.Define(spec, request.scope(), creator));
+    ASSIGN_OR_RETURN(probes::Probes defined, define(spec));
     for (auto& probe : defined) {
       RETURN_IF_ERROR(MakeUnique(*probe, names));
       selected.push_back({.name = probe->name, .probe = std::move(probe), .is_private = true});

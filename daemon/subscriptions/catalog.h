@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -24,17 +25,32 @@ struct Event {
   std::shared_ptr<probes::Probe> probe;
   std::shared_ptr<const Tracepoint> tracepoint;
   bool is_private = false;
+  probes::Probes copies;  // of the probe, in other roots; see Roots
+  bool at_home = true;    // whether the probe itself is wanted
+  bool paused = false;    // by the overhead guard
+  bool alone = false;     // it has been paused before, so it shares no definition with others
+
+  // With the registry's lock: the probe and its copies, as far as they are wanted.
+  probes::Probes Places() const;
+
+  // With the registry's lock. Nothing if no place of it has resolved yet.
+  std::optional<event::Fields> Fields() const;
 };
+
+// Resolves a private spec.
+using Definer = std::function<absl::StatusOr<probes::Probes>(const std::string& spec)>;
 
 // Serves one request, without the registry's lock.
 class Catalog {
  public:
-  Catalog(probes::Registry& registry, const kernel::Tracefs& tracefs)
-      : registry_(registry), tracefs_(tracefs) {}
+  // `coming`, if it is not null, takes the place of the configured probes.
+  Catalog(probes::Registry& registry, const kernel::Tracefs& tracefs,
+          const probes::Probes* coming = nullptr)
+      : registry_(registry), tracefs_(tracefs), coming_(coming) {}
 
   // Each event once, in the order of the words. Defines the request's private probes.
   absl::StatusOr<std::vector<Event>> Select(const v1::SubscribeRequest& request,
-                                            const std::string& creator);
+                                            const Definer& define);
 
   absl::StatusOr<v1::ListEventsResponse> List(const v1::ListEventsRequest& request);
 
@@ -47,6 +63,7 @@ class Catalog {
 
   probes::Registry& registry_;
   const kernel::Tracefs& tracefs_;
+  const probes::Probes* coming_;
   std::optional<std::vector<std::string>> tracepoint_names_;
 };
 

@@ -11,6 +11,12 @@ namespace {
 
 constexpr uint64_t kRetryNs = kNsPerSecond;
 
+// A container's first process enters its root some time after its cgroup was made, so for a while
+// the roots are looked at more often.
+constexpr uint64_t kSurveyNs = 500 * kNsPerMs;
+constexpr uint64_t kEagerSurveyNs = 20 * kNsPerMs;
+constexpr uint64_t kEagerForNs = 2 * kNsPerSecond;
+
 uint64_t MissesOf(const std::vector<std::string>& kprobes, const KprobeMisses& misses) {
   uint64_t total = 0;
   for (const std::string& name : kprobes) {
@@ -27,7 +33,9 @@ bool ShowsKernelSymbols(const v1::Schema& schema) {
 
 bool IsCurrent(const Unit& unit, const std::vector<Event>& events) {
   return unit.build == nullptr || std::ranges::any_of(events, [&](const Event& event) {
-           return event.probe != nullptr && event.probe->family->current() == unit.build;
+           return std::ranges::any_of(event.Places(), [&](const auto& place) {
+             return place->family->current() == unit.build;
+           });
          });
 }
 
@@ -50,6 +58,7 @@ Flow::Flow(Settings settings, SourcePool& pool)
       feed_(settings_.count, MaxBatchBytes(settings_)),
       generation_(pool.GenerationOf(settings_.target)),
       checked_wall_ns_(WallNs()) {
+  for (const Event& event : settings_.events) expenses_[event.name] = std::make_shared<Expense>();
   pool_.engine().RunSoon([this] { pool_.engine().Add(feed_); });
 }
 
@@ -107,6 +116,10 @@ absl::Status Flow::Arm(const Unit& unit, Change& change) {
     ASSIGN_OR_RETURN(watch_, pool_.WatchFor(settings_.target, settings_.details));
   }
   ASSIGN_OR_RETURN(link.source, pool_.SourceFor(std::move(planned.plan), settings_.target, watch_));
+  std::vector<std::shared_ptr<Expense>> expenses;
+  for (const std::string& name : unit.names) expenses.push_back(expenses_.at(name));
+  link.gauge.emplace(*link.source, std::move(planned.prices), link.filters_in_kernel,
+                     std::move(expenses));
   change.come.emplace_back(link.source.get(), std::move(outputs));
   links_.emplace(unit, std::move(link));
   return absl::OkStatus();
@@ -114,6 +127,10 @@ absl::Status Flow::Arm(const Unit& unit, Change& change) {
 
 // Once the flow is open, a failure becomes a gap.
 absl::Status Flow::Prepare(Change& change) {
+  for (Event& event : settings_.events) {
+    event.paused = expenses_.at(event.name)->spender.paused;
+    event.alone |= event.paused;
+  }
   const std::vector<Unit> units = UnitsOf(settings_.events);
   const std::set<Unit> wanted(units.begin(), units.end());
   for (auto link = links_.begin(); link != links_.end();) {
@@ -138,13 +155,16 @@ absl::Status Flow::Prepare(Change& change) {
 }
 
 void Flow::Commit(Change& change) {
+  const uint64_t instant_ns = MonotonicNs();
+  const int64_t wall_ns = WallNs();
   for (const Event& event : settings_.events) {
-    reporter_.Update(event, change.failures[event.name], change.reports);
+    reporter_.Update(event, change.failures[event.name], wall_ns, change.reports);
+    if (event.probe && event.probe->removed) expenses_.erase(event.name);
   }
   std::erase_if(settings_.events, [](const Event& one) { return one.probe && one.probe->removed; });
   if (change.gone.empty() && change.come.empty() && change.reports.empty()) return;
   if (!open_) return pool_.engine().RunSoon([&] { Apply(change); });  // nobody listens yet
-  pool_.engine().RunInOrder([&] { Apply(change); });
+  pool_.engine().RunAt(instant_ns, [&] { Apply(change); });
   for (const Link& link : change.gone) {
     if (link.kprobes.empty()) continue;
     const uint64_t missed = MissesOf(link.kprobes, pool_.kernel().tracefs.KprobeMisses());
@@ -169,22 +189,58 @@ void Flow::Apply(Change& change) {
   for (v1::SubscribeResponse& report : change.reports) feed_.Announce(std::move(report));
 }
 
+const Flow::Expenses& Flow::ReadExpenses() {
+  for (auto& [unit, link] : links_) {
+    link.gauge->Read(1.0 / static_cast<double>(link.source.use_count()));
+  }
+  return expenses_;
+}
+
+Bucket& Flow::BucketOf(double share) {
+  if (!bucket_ || bucket_->share() != share) bucket_.emplace(share);
+  return *bucket_;
+}
+
 void Flow::Reconcile() {
+  const auto replaced = [](const Event& event) {
+    return !event.copies.empty() && event.copies[0]->family->spec() != event.probe->family->spec();
+  };
+  if (std::ranges::any_of(settings_.events, replaced)) {
+    settings_.roots->Update(settings_.events, settings_.target);
+  }
   Change change;
   Prepare(change).IgnoreError();
   Commit(change);
 }
 
-void Flow::Tick() {
+// Returns whether there is a new one. A cgroup that has only gone leaves nothing to miss.
+bool Flow::MatchCgroups(const kernel::CgroupTree& tree) {
+  capture::Target& target = settings_.target;
+  if (!target.by_cgroup() || std::exchange(tree_version_, tree.version()) == tree.version()) {
+    return false;
+  }
+  const auto before =
+      std::exchange(target.cgroups, tree.Match(target.cgroup_patterns, target.unit_patterns));
+  if (before == target.cgroups) return false;
+  survey_due_ns_ = 0;
+  if (std::ranges::includes(before, target.cgroups)) return false;
+  new_cgroup_ns_ = MonotonicNs();
+  return true;
+}
+
+bool Flow::Tick(const kernel::CgroupTree& tree) {
   const int64_t since_wall_ns = std::exchange(checked_wall_ns_, WallNs());
-  const Generation before = std::exchange(generation_, pool_.GenerationOf(settings_.target));
-  // A cgroup that has only gone leaves nothing to miss.
-  const bool new_cgroup =
-      !std::ranges::equal(before.cgroups, generation_.cgroups,
-                          [](uint64_t was, uint64_t is) { return is == was || is == 0; });
-  if (before.cpus == generation_.cpus && !new_cgroup) {
-    if (MonotonicNs() >= retry_ns_) Reconcile();
-    return;
+  const uint64_t before = std::exchange(generation_, pool_.GenerationOf(settings_.target));
+  const bool new_cgroup = MatchCgroups(tree);
+  const bool eager = new_cgroup_ns_ != 0 && MonotonicNs() < new_cgroup_ns_ + kEagerForNs;
+  bool moved = false;
+  if (settings_.roots != nullptr && MonotonicNs() >= survey_due_ns_) {
+    moved = settings_.roots->Update(settings_.events, settings_.target);
+    survey_due_ns_ = MonotonicNs() + (eager ? kEagerSurveyNs : kSurveyNs);
+  }
+  if (before == generation_ && !new_cgroup) {
+    if (moved || MonotonicNs() >= retry_ns_) Reconcile();
+    return eager;
   }
   Change change;
   for (const Event& event : settings_.events) {
@@ -195,6 +251,7 @@ void Flow::Tick() {
   watch_ = nullptr;
   Prepare(change).IgnoreError();
   Commit(change);
+  return eager;
 }
 
 void Flow::Settle() {

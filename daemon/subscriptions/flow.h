@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/kernel/cgroups.h"
 #include "daemon/subscriptions/reporter.h"
 #include "daemon/subscriptions/settings.h"
 #include "daemon/subscriptions/source_pool.h"
@@ -40,15 +41,25 @@ class Flow {
   // Catches up with its probes.
   void Reconcile();
 
-  // Catches up with the machine's CPUs and cgroups, and tries again what could not be armed.
-  void Tick();
+  // Catches up with the machine's CPUs, cgroups and roots, and tries again what could not be armed.
+  // Returns whether the next call should follow soon.
+  bool Tick(const kernel::CgroupTree& tree);
+
+  using Expenses = std::map<std::string, std::shared_ptr<Expense>>;  // by event
+
+  // Reconcile() acts on what the guard has decided in these.
+  const Expenses& expenses() const { return expenses_; }
+  const Expenses& ReadExpenses();
+
+  Bucket& BucketOf(double share);
 
   // The misses of its kernel probes since it was opened.
   uint64_t Missed(const KprobeMisses& misses) const;
 
-  // These two are for the engine's thread, while the holder of the lock waits for it.
+  // These are for the engine's thread, while the holder of the lock waits for it.
   void Attach(pipeline::Outlet& outlet);
   void Detach(pipeline::Outlet& outlet);
+  void Flush() { feed_.Flush(); }
 
  private:
   struct Link {
@@ -56,6 +67,7 @@ class Flow {
     bool filters_in_kernel = false;
     std::vector<std::string> kprobes;
     uint64_t missed_before = 0;
+    std::optional<Gauge> gauge;
   };
 
   struct Output {
@@ -75,6 +87,7 @@ class Flow {
   void Commit(Change& change);
   void Apply(Change& change);
   void Settle();
+  bool MatchCgroups(const kernel::CgroupTree& tree);
 
   Settings settings_;
   SourcePool& pool_;
@@ -83,7 +96,12 @@ class Flow {
   std::shared_ptr<pipeline::Watch> watch_;
   std::map<Unit, Link> links_;
   Reporter reporter_;
-  Generation generation_;
+  Expenses expenses_;
+  std::optional<Bucket> bucket_;
+  uint64_t generation_;
+  uint64_t tree_version_ = 0;
+  uint64_t new_cgroup_ns_ = 0;
+  uint64_t survey_due_ns_ = 0;
   int64_t checked_wall_ns_;
   uint64_t retry_ns_ = UINT64_MAX;
   uint64_t missed_by_gone_ = 0;

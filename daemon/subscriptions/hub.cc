@@ -14,6 +14,7 @@ namespace tracerd::subscriptions {
 namespace {
 
 constexpr uint64_t kTickNs = 100 * kNsPerMs;
+constexpr uint64_t kQuickTickNs = 10 * kNsPerMs;
 
 probes::Probes ProbesOf(const std::vector<Event>& events) {
   probes::Probes probes;
@@ -29,10 +30,13 @@ pipeline::Message MakeReady(uint64_t id, const std::vector<Event>& events) {
   ready.set_stream_id(id);
   for (const Event& event : events) {
     ready.add_events(event.name);
-    if (event.is_private) *ready.add_probes() = event.probe->Describe();
+    if (!event.is_private) continue;
+    *ready.add_probes() = event.Places()[0]->Describe();
   }
   return message;
 }
+
+}  // namespace
 
 v1::StreamInfo MakeInfo(uint64_t id, const v1::SubscribeRequest& request, const Caller& caller) {
   v1::StreamInfo info;
@@ -42,15 +46,15 @@ v1::StreamInfo MakeInfo(uint64_t id, const v1::SubscribeRequest& request, const 
   *info.mutable_start_time() = event::ToTimestamp(WallNs());
   *info.mutable_target() = request.target();
   info.set_filter(request.filter());
+  info.set_recorder(caller.recorder);
   return info;
 }
-
-}  // namespace
 
 Hub::Hub(kernel::Kernel& kernel, probes::Registry& registry, uint64_t ring_bytes)
     : kernel_(kernel),
       registry_(registry),
       pool_(kernel, ring_bytes),
+      guard_(kernel),
       monitor_([this] { Monitor(); }) {
   const std::scoped_lock lock(registry_.mutex());
   registry_.SetObserver([this] { OnProbesChanged(); });
@@ -86,29 +90,71 @@ absl::StatusOr<std::shared_ptr<Flow>> Hub::FlowFor(Settings settings) {
     if (event.probe == nullptr || !event.probe->removed) continue;
     return NotFound("UNKNOWN_EVENT", "the probe " + Quoted(event.name) + " has just been removed");
   }
-  RETURN_IF_ERROR(CheckFilter(settings));
   CheckMachine();
+  MatchCgroups(settings.target);
   for (const auto& flow : Flows()) {
     if (CanShare(flow->settings(), settings)) return flow;
   }
   return Flow::Open(std::move(settings), pool_);
 }
 
-absl::StatusOr<std::shared_ptr<Subscriber>> Hub::Subscribe(const v1::SubscribeRequest& request,
-                                                           const Caller& caller) {
-  ASSIGN_OR_RETURN(Settings settings, ReadSettings(request, caller.pid));
-  ASSIGN_OR_RETURN(settings.events,
-                   Catalog(registry_, kernel_.tracefs).Select(request, caller.user));
-  registry_.Refresh(ProbesOf(settings.events));
+void Hub::MatchCgroups(capture::Target& target) {
+  if (!target.by_cgroup()) return;
+  cgroups_.Refresh();
+  target.cgroups = cgroups_.Match(target.cgroup_patterns, target.unit_patterns);
+  wakeup_.Signal();  // so that the tree is watched, or put to rest
+}
 
+absl::StatusOr<Settings> Hub::Prepare(const v1::SubscribeRequest& request, const Caller& caller,
+                                      const probes::Probes* coming) {
+  ASSIGN_OR_RETURN(Settings settings, ReadSettings(request, caller.pid));
+  std::unique_lock lock(registry_.mutex());
+  MatchCgroups(settings.target);
+  lock.unlock();
+  if (settings.target.by_cgroup()) settings.roots = std::make_shared<Roots>(registry_);
+  const Definer define = [&](const std::string& spec) {
+    if (settings.roots) {
+      return settings.roots->Define(spec, request.scope(), caller.user, settings.target);
+    }
+    const bool waits = !caller.recorder.empty() && probes::HasFixedName(spec);
+    return registry_.Define(spec, request.scope(), caller.user,
+                            waits ? probes::Patience::kForMissingFile : probes::Patience::kNone);
+  };
+  ASSIGN_OR_RETURN(settings.events,
+                   Catalog(registry_, kernel_.tracefs, coming).Select(request, define));
+
+  lock.lock();
+  if (settings.roots) settings.roots->Update(settings.events, settings.target);
+  probes::Probes places;
+  for (const Event& event : settings.events) {
+    std::ranges::copy(event.Places(), std::back_inserter(places));
+  }
+  lock.unlock();
+  registry_.Refresh(places);
+
+  if (settings.filter) {
+    RETURN_IF_ERROR(CheckFilter(*settings.filter, settings.events, settings.details));
+  }
+  return settings;
+}
+
+absl::Status Hub::CheckFilter(const spec::Filter& filter, const std::vector<Event>& events,
+                              pipeline::Details& details) {
+  const std::scoped_lock lock(registry_.mutex());
+  return subscriptions::CheckFilter(filter, events, details);
+}
+
+absl::StatusOr<std::shared_ptr<Subscriber>> Hub::Subscribe(const v1::SubscribeRequest& request,
+                                                           Settings settings,
+                                                           const Caller& caller) {
   const std::scoped_lock lock(registry_.mutex());
   ASSIGN_OR_RETURN(std::shared_ptr<Flow> flow, FlowFor(settings));
-  const uint64_t id = ++last_id_;
+  const uint64_t id = NewId();
   auto subscriber =
       std::make_shared<Subscriber>(id, settings.queue_bytes, [this] { wakeup_.Signal(); });
-  Stream fresh{subscriber, flow, ProbesOf(settings.events), MakeInfo(id, request, caller),
-               Lifeline(settings.target)};
-  Stream& stream = streams_.emplace(id, std::move(fresh)).first->second;
+  OpenStream fresh{subscriber, flow, ProbesOf(settings.events), MakeInfo(id, request, caller),
+                   Lifeline(settings.target)};
+  OpenStream& stream = streams_.emplace(id, std::move(fresh)).first->second;
   for (const auto& probe : stream.probes) ++probe->stream_count;
   if (flow->has_kprobes()) stream.missed = flow->Missed(kernel_.tracefs.KprobeMisses());
   pool_.engine().RunSoon([&] { UpdateOwnProcesses(); });
@@ -117,6 +163,11 @@ absl::StatusOr<std::shared_ptr<Subscriber>> Hub::Subscribe(const v1::SubscribeRe
     subscriber->Send(ready);
     flow->Attach(*subscriber);
   });
+  if (const capture::Target& target = flow->settings().target;
+      target.by_cgroup() && target.cgroups.empty()) {
+    subscriber->Send(std::make_shared<v1::SubscribeResponse>(
+        MakeNotice("no_match", "", "no cgroup matches the target yet")));
+  }
   if (settings.duration_ns) stream.deadline_ns = MonotonicNs() + *settings.duration_ns;
   spdlog::info("stream {} opened by {}", id, Printable(caller.user));
   registry_.OnUseChanged();
@@ -152,8 +203,55 @@ v1::ListStreamsResponse Hub::List() {
     info.set_filter_in_kernel(stream.flow->filters_in_kernel());
     *info.mutable_totals() = stream.subscriber->totals();
     info.set_queued_bytes(stream.subscriber->queued_bytes());
+    *info.mutable_budget() = guard_.BudgetOf(*stream.flow);
+    for (const auto& [name, expense] : stream.flow->expenses()) {
+      guard_.AddLoad(*expense, 1, *info.mutable_load());
+      if (Guard::IsThrottled(*expense)) info.add_throttled(name);
+    }
   }
   return response;
+}
+
+std::optional<v1::StreamInfo> Hub::Find(uint64_t id) {
+  const std::scoped_lock lock(registry_.mutex());
+  const auto found = streams_.find(id);
+  return found != streams_.end() ? std::optional(found->second.info) : std::nullopt;
+}
+
+size_t Hub::stream_count() {
+  const std::scoped_lock lock(registry_.mutex());
+  return streams_.size();
+}
+
+void Hub::AddLoads(v1::ListProbesResponse& probes) {
+  std::map<std::string, v1::Probe*> by_name;
+  for (v1::Probe& probe : *probes.mutable_probes()) by_name[probe.name()] = &probe;
+  const std::scoped_lock lock(registry_.mutex());
+  for (const auto& flow : Flows()) {
+    for (const Event& event : flow->settings().events) {
+      const auto listed = by_name.find(event.name);
+      if (event.probe == nullptr || event.is_private || listed == by_name.end()) continue;
+      v1::Probe& probe = *listed->second;
+      const Expense& expense = *flow->expenses().at(event.name);
+      guard_.AddLoad(expense, expense.spender.weight, *probe.mutable_load());
+      if (Guard::IsThrottled(expense) && probe.state() == v1::PROBE_STATE_ARMED) {
+        probe.set_state(v1::PROBE_STATE_THROTTLED);
+      }
+    }
+  }
+}
+
+void Hub::SetDefaultBudgets(const DefaultBudgets& budgets) {
+  const std::scoped_lock lock(registry_.mutex());
+  guard_.SetDefaults(budgets);
+}
+
+void Hub::Flush() {
+  const std::scoped_lock lock(registry_.mutex());
+  const auto flows = Flows();
+  pool_.engine().RunInOrder([&] {
+    for (const auto& flow : flows) flow->Flush();
+  });
 }
 
 void Hub::OnProbesChanged() {
@@ -166,9 +264,9 @@ void Hub::OnProbesChanged() {
   End(endings);
 }
 
-void Hub::CountMisses(const std::vector<Stream*>& streams) {
+void Hub::CountMisses(const std::vector<OpenStream*>& streams) {
   std::optional<KprobeMisses> misses;
-  for (Stream* stream : streams) {
+  for (OpenStream* stream : streams) {
     if (!stream->flow->has_kprobes()) continue;
     if (!misses) misses = kernel_.tracefs.KprobeMisses();
     const uint64_t missed = stream->flow->Missed(*misses);
@@ -185,10 +283,10 @@ void Hub::CountMisses(const std::vector<Stream*>& streams) {
 
 void Hub::End(const Endings& endings) {
   if (endings.empty()) return;
-  std::vector<Stream*> ending;
+  std::vector<OpenStream*> ending;
   for (const auto& [id, reason] : endings) ending.push_back(&streams_.at(id));
   pool_.engine().RunInOrder([&] {
-    for (const Stream* stream : ending) stream->flow->Detach(*stream->subscriber);
+    for (const OpenStream* stream : ending) stream->flow->Detach(*stream->subscriber);
   });
   CountMisses(ending);
   for (const auto& [id, reason] : endings) {
@@ -202,14 +300,20 @@ void Hub::End(const Endings& endings) {
   registry_.OnUseChanged();
 }
 
-void Hub::CheckMachine() {
+// Returns whether the next check should follow soon.
+bool Hub::CheckMachine() {
   if (hotplug_.CameOnline()) pool_.OnCpuOnline();
-  for (const auto& flow : Flows()) flow->Tick();
+  const auto flows = Flows();
+  const auto by_cgroup = [](const auto& flow) { return flow->settings().target.by_cgroup(); };
+  std::ranges::any_of(flows, by_cgroup) ? cgroups_.Refresh() : cgroups_.Rest();
+  bool soon = false;
+  for (const auto& flow : flows) soon |= flow->Tick(cgroups_);
+  return soon;
 }
 
 void Hub::EndThoseDue() {
   Endings endings;
-  std::vector<Stream*> others;
+  std::vector<OpenStream*> others;
   for (auto& [id, stream] : streams_) {
     if (const v1::EndReason reason = stream.subscriber->wanted_end()) {
       endings[id] = reason;
@@ -234,12 +338,14 @@ void Hub::Monitor() {
     if (stopping_) return;
     wakeup_.Clear();
     EndThoseDue();
-    CheckMachine();
+    bool soon = CheckMachine();
+    soon |= guard_.Step(Flows());
 
-    std::vector<pollfd> fds = {{wakeup_.fd(), POLLIN, 0}, {hotplug_.fd(), POLLIN, 0}};
+    std::vector<pollfd> fds = {
+        {wakeup_.fd(), POLLIN, 0}, {hotplug_.fd(), POLLIN, 0}, {cgroups_.fd(), POLLIN, 0}};
     std::vector<std::shared_ptr<const UniqueFd>> held;
     const uint64_t now_ns = MonotonicNs();
-    uint64_t until_ns = now_ns + kTickNs;
+    uint64_t until_ns = now_ns + (soon ? kQuickTickNs : kTickNs);
     for (const auto& [id, stream] : streams_) {
       until_ns = std::clamp(stream.deadline_ns, now_ns, until_ns);
       if (const auto& signal = held.emplace_back(stream.lifeline.signal())) {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <string>
@@ -11,6 +12,7 @@
 #include "daemon/kernel/cpus.h"
 #include "daemon/kernel/wakeup.h"
 #include "daemon/subscriptions/flow.h"
+#include "daemon/subscriptions/guard.h"
 #include "daemon/subscriptions/lifeline.h"
 #include "daemon/subscriptions/subscriber.h"
 
@@ -21,7 +23,11 @@ inline constexpr size_t kMaxStreams = 2048;
 struct Caller {
   uint32_t pid = 0;  // 0 if it is outside our pid namespace
   std::string user;
+  std::string recorder;  // the one that calls, if it is one
 };
+
+// What a stream's listing says from its start.
+v1::StreamInfo MakeInfo(uint64_t id, const v1::SubscribeRequest& request, const Caller& caller);
 
 // Thread-safe, under the registry's lock.
 class Hub {
@@ -32,19 +38,43 @@ class Hub {
   uint64_t ring_bytes() const { return pool_.ring_bytes(); }
   size_t drain_threads() { return pool_.engine().workers(); }
 
-  // The subscriber's queue begins with `ready`. Whoever reads it calls Cancel() if it stops before
-  // the summary.
+  // Checks a request and resolves its specs, which can take long. Arms nothing. `coming` is as for
+  // Catalog.
+  absl::StatusOr<Settings> Prepare(const v1::SubscribeRequest& request, const Caller& caller,
+                                   const probes::Probes* coming = nullptr);
+
+  // `settings` were prepared from `request`. The subscriber's queue begins with `ready`. Whoever
+  // reads it calls Cancel() if it stops before the summary.
   absl::StatusOr<std::shared_ptr<Subscriber>> Subscribe(const v1::SubscribeRequest& request,
-                                                        const Caller& caller);
+                                                        Settings settings, const Caller& caller);
+
+  // See subscriptions::CheckFilter().
+  absl::Status CheckFilter(const spec::Filter& filter, const std::vector<Event>& events,
+                           pipeline::Details& details);
 
   absl::Status Cancel(uint64_t id);
   v1::ListStreamsResponse List();
+  size_t stream_count();
+
+  // What was known of it at its start.
+  std::optional<v1::StreamInfo> Find(uint64_t id);
+
+  // For a stream that is served elsewhere.
+  uint64_t NewId() { return ++last_id_; }
+
+  // Says what each probe costs, and which are throttled.
+  void AddLoads(v1::ListProbesResponse& probes);
+
+  void SetDefaultBudgets(const DefaultBudgets& budgets);
+
+  // Returns once every event up to now is in its subscribers' queues.
+  void Flush();
 
   // Ends every stream, and refuses new ones.
   void Shutdown();
 
  private:
-  struct Stream {
+  struct OpenStream {
     std::shared_ptr<Subscriber> subscriber;
     std::shared_ptr<Flow> flow;
     probes::Probes probes;
@@ -60,9 +90,10 @@ class Hub {
   std::vector<std::shared_ptr<Flow>> Flows() const;
   void OnProbesChanged();
   void End(const Endings& endings);
-  void CountMisses(const std::vector<Stream*>& streams);
+  void CountMisses(const std::vector<OpenStream*>& streams);
   void UpdateOwnProcesses();
-  void CheckMachine();
+  void MatchCgroups(capture::Target& target);
+  bool CheckMachine();
   void EndThoseDue();
   void Monitor();
 
@@ -71,8 +102,10 @@ class Hub {
   SourcePool pool_;
   kernel::HotplugWatcher hotplug_;
   kernel::Wakeup wakeup_;
-  std::map<uint64_t, Stream> streams_;
-  uint64_t last_id_ = 0;
+  std::map<uint64_t, OpenStream> streams_;
+  kernel::CgroupTree cgroups_;
+  Guard guard_;
+  std::atomic<uint64_t> last_id_ = 0;
   uint64_t misses_due_ns_ = 0;
   bool stopping_ = false;
   std::thread monitor_;

@@ -19,8 +19,15 @@ v1::SubscribeResponse MakeNotice(std::string_view code, std::string_view probe,
 }
 
 Reporter::~Reporter() {
-  for (const auto& [name, standing] : standings_) {
-    if (standing.family != nullptr) --standing.family->users;
+  for (auto& [name, standing] : standings_) Use({}, standing);
+}
+
+void Reporter::Use(const probes::Probes& places, Standing& standing) {
+  auto before = std::exchange(standing.used, {});
+  for (const auto& [family, build] : before) --family->users;
+  for (const auto& place : places) {
+    standing.used[place->family] = before[place->family];
+    ++place->family->users;
   }
 }
 
@@ -35,67 +42,79 @@ void Reporter::OpenGap(const Event& event, int64_t from_wall_ns, std::string_vie
   reports.push_back(*standing.gap);
 }
 
-void Reporter::CloseGap(Standing& standing, Reports& reports) {
+void Reporter::CloseGap(Standing& standing, int64_t wall_ns, Reports& reports) {
   if (!standing.gap) return;
   reports.push_back(*std::exchange(standing.gap, std::nullopt));
-  *reports.back().mutable_gap()->mutable_to() = event::ToTimestamp(WallNs());
+  *reports.back().mutable_gap()->mutable_to() = event::ToTimestamp(wall_ns);
 }
 
-void Reporter::TellProblem(const Event& event, const absl::Status& failure, Standing& standing,
-                           Reports& reports) {
-  std::string problem = MessageOf(failure);
-  if (failure.ok() && (standing.family->current() || standing.family->problem_lasts())) {
-    problem = ToUtf8(event.probe->Problem());
-  }
-  if (problem.empty() || (standing.problem && standing.problem->notice().message() == problem)) {
-    return;
-  }
-  standing.problem = MakeNotice(failure.ok() ? "stale" : "not_armed", event.name, problem);
+void Reporter::TellProblem(const Event& event, std::string_view code, const std::string& problem,
+                           Standing& standing, Reports& reports) {
+  if (standing.problem && standing.problem->notice().message() == ToUtf8(problem)) return;
+  standing.problem = MakeNotice(code, event.name, problem);
   reports.push_back(*standing.problem);
 }
 
-void Reporter::Update(const Event& event, const absl::Status& failure, Reports& reports) {
+void Reporter::TellOfNewBuilds(const Event& event, Standing& standing, Reports& reports) {
+  bool followed = false;
+  uint64_t abandoned = 0;
+  for (auto& [family, build] : standing.used) {
+    followed |= build && build->lock() != family->current();
+    build = family->current();
+    abandoned += family->abandoned_builds();
+  }
+  const uint64_t before = std::exchange(standing.abandoned_builds, abandoned);
+  if (!followed) return;
+  reports.push_back(MakeNotice("resolved_again", event.name,
+                               "the file was replaced or rewritten, and the probe has followed"));
+  if (abandoned <= before) return;
+  reports.push_back(MakeNotice(
+      "old_build_dropped", event.name,
+      fmt::format("over {} replaced builds are running, so the oldest is no longer traced",
+                  probes::kMaxOldBuilds)));
+}
+
+void Reporter::Update(const Event& event, const absl::Status& failure, int64_t wall_ns,
+                      Reports& reports) {
   Standing& standing = standings_[event.name];
   const probes::Probe* probe = event.probe.get();
   if (probe != nullptr && probe->removed) {
-    CloseGap(standing, reports);
-    reports.push_back(MakeNotice("probe_removed", event.name, "the probe was removed"));
-    if (standing.family != nullptr) --standing.family->users;
+    CloseGap(standing, wall_ns, reports);
+    const bool expired = probe->terms.expire_wall_ns.value_or(INT64_MAX) <= wall_ns;
+    reports.push_back(MakeNotice("probe_removed", event.name,
+                                 expired ? "the probe has expired" : "the probe was removed"));
+    Use({}, standing);
     standings_.erase(event.name);
     return;
   }
   if (probe != nullptr && standing.family != probe->family) {
     if (standing.family != nullptr) {
-      --standing.family->users;
       reports.push_back(MakeNotice("probe_replaced", event.name,
                                    "the probe is now " + Quoted(probe->family->spec())));
     }
     standing.family = probe->family;
-    standing.build = probe->family->current();
-    standing.abandoned_builds = probe->family->abandoned_builds();
-    ++standing.family->users;
   }
-  const std::shared_ptr<probes::Build> build = probe ? probe->family->current() : nullptr;
-  if (probe != nullptr && (build == nullptr || !probe->IndexIn(*build))) {
-    OpenGap(event, probe->family->changed_wall_ns(), "file_changed", reports);
-    return TellProblem(event, absl::OkStatus(), standing, reports);
+  const probes::Probes places = event.Places();
+  Use(places, standing);
+  for (const auto& place : places) {
+    const probes::Family& family = *place->family;
+    if (family.current() != nullptr && place->IndexIn(*family.current())) continue;
+    if (!family.waiting()) standing.used[place->family].emplace();
+    const int64_t from_ns = std::max(family.changed_wall_ns(), start_wall_ns_);
+    OpenGap(event, from_ns, family.waiting() ? "not_resolved" : "file_changed", reports);
+    if ((family.current() || family.problem_lasts()) && !place->Problem().empty()) {
+      TellProblem(event, "stale", place->Problem(), standing, reports);
+    }
+    return;
   }
   if (!failure.ok()) {
-    OpenGap(event, WallNs(), "not_armed", reports);
-    return TellProblem(event, failure, standing, reports);
+    OpenGap(event, wall_ns, "not_armed", reports);
+    return TellProblem(event, "not_armed", MessageOf(failure), standing, reports);
   }
-  CloseGap(standing, reports);
+  if (event.paused) return OpenGap(event, wall_ns, "over_budget", reports);
+  CloseGap(standing, wall_ns, reports);
   standing.problem.reset();
-  if (probe == nullptr || standing.build.lock() == build) return;
-  standing.build = build;
-  reports.push_back(MakeNotice("resolved_again", event.name,
-                               "the file was replaced or rewritten, and the probe has followed"));
-  const uint64_t abandoned = probe->family->abandoned_builds();
-  if (std::exchange(standing.abandoned_builds, abandoned) == abandoned) return;
-  reports.push_back(MakeNotice(
-      "old_build_dropped", event.name,
-      fmt::format("over {} replaced builds are running, so the oldest is no longer traced",
-                  probes::kMaxOldBuilds)));
+  TellOfNewBuilds(event, standing, reports);
 }
 
 Reports Reporter::OpenMatters() const {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "daemon/subscriptions/catalog.h"
+#include "lib/base/clock.h"
 
 namespace tracerd::subscriptions {
 
@@ -26,7 +27,8 @@ class Reporter {
   ~Reporter();
 
   // Adds what is new about an event. `failure` is why it could not be armed, if it could not.
-  void Update(const Event& event, const absl::Status& failure, Reports& reports);
+  // `wall_ns` is the instant at which the change takes effect.
+  void Update(const Event& event, const absl::Status& failure, int64_t wall_ns, Reports& reports);
 
   // Opens a gap, which the next Update() closes if the event is armed.
   void OpenGap(const Event& event, int64_t from_wall_ns, std::string_view reason, Reports& reports);
@@ -36,17 +38,21 @@ class Reporter {
 
  private:
   struct Standing {
-    std::shared_ptr<probes::Family> family;
-    std::weak_ptr<probes::Build> build;  // the last that was armed
+    std::shared_ptr<probes::Family> family;  // the probe's own
+    // Those of its places, each with the last build that was armed.
+    std::map<std::shared_ptr<probes::Family>, std::optional<std::weak_ptr<probes::Build>>> used;
     uint64_t abandoned_builds = 0;
     std::optional<v1::SubscribeResponse> gap;
     std::optional<v1::SubscribeResponse> problem;
   };
 
-  static void CloseGap(Standing& standing, Reports& reports);
-  static void TellProblem(const Event& event, const absl::Status& failure, Standing& standing,
-                          Reports& reports);
+  static void CloseGap(Standing& standing, int64_t wall_ns, Reports& reports);
+  static void TellProblem(const Event& event, std::string_view code, const std::string& problem,
+                          Standing& standing, Reports& reports);
+  static void Use(const probes::Probes& places, Standing& standing);
+  static void TellOfNewBuilds(const Event& event, Standing& standing, Reports& reports);
 
+  const int64_t start_wall_ns_ = WallNs();
   std::map<std::string, Standing> standings_;
 };
 

@@ -3,7 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
+#include "daemon/state/times.h"
 #include "daemon/subscriptions/subscriber.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -14,7 +16,6 @@ namespace tracerd::subscriptions {
 namespace {
 
 constexpr size_t kMaxBatchBytes = size_t{256} << 10;
-constexpr int64_t kMaxDurationSeconds = int64_t{100} * 366 * 24 * 3600;
 
 absl::Status BadRequest(std::string_view message) {
   return InvalidArgument("BAD_REQUEST", message);
@@ -35,13 +36,14 @@ absl::StatusOr<pipeline::Details> ReadDetails(const v1::SubscribeRequest& reques
   return details;
 }
 
-absl::StatusOr<std::optional<uint64_t>> ReadDuration(const v1::SubscribeRequest& request) {
-  if (!request.has_duration()) return std::nullopt;
-  const google::protobuf::Duration& duration = request.duration();
-  if (duration.seconds() < 0 || duration.nanos() < 0 || duration.seconds() > kMaxDurationSeconds) {
-    return BadRequest("the duration must be from 0 to 100 years");
+absl::StatusOr<std::optional<double>> ReadBudget(const v1::SubscribeRequest& request) {
+  const v1::Budget& budget = request.budget();
+  if (budget.has_cpu_share()) {
+    if (budget.cpu_share() > 0) return budget.cpu_share();
+    return BadRequest("a budget must be above 0");
   }
-  return duration.seconds() * kNsPerSecond + duration.nanos();
+  if (budget.unlimited() || request.target().start_at_exec()) return INFINITY;
+  return std::nullopt;
 }
 
 }  // namespace
@@ -54,6 +56,7 @@ absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request, uint3
     return BadRequest(fmt::format("this daemon knows no encoding with the number {}",
                                   static_cast<int>(request.encoding())));
   }
+  if (request.has_since()) return BadRequest("only a recorder can go back in time");
   Settings settings{.count = request.count()};
   settings.queue_bytes = request.queue_bytes() == 0 ? kDefaultQueueBytes : request.queue_bytes();
   if (settings.queue_bytes < kMinQueueBytes || settings.queue_bytes > kMaxQueueBytes) {
@@ -61,7 +64,10 @@ absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request, uint3
                                   FormatSize(kMinQueueBytes), FormatSize(kMaxQueueBytes)));
   }
   ASSIGN_OR_RETURN(settings.details, ReadDetails(request));
-  ASSIGN_OR_RETURN(settings.duration_ns, ReadDuration(request));
+  ASSIGN_OR_RETURN(settings.budget, ReadBudget(request));
+  if (request.has_duration()) {
+    ASSIGN_OR_RETURN(settings.duration_ns, state::ReadNs(request.duration(), "the duration"));
+  }
   if (!Trim(request.filter()).empty()) {
     ASSIGN_OR_RETURN(settings.filter, spec::ParseFilter(request.filter()));
   }
@@ -69,14 +75,13 @@ absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request, uint3
   return settings;
 }
 
-absl::Status CheckFilter(Settings& settings) {
-  if (!settings.filter) return absl::OkStatus();
+absl::Status CheckFilter(const spec::Filter& filter, const std::vector<Event>& events,
+                         pipeline::Details& details) {
   std::optional<std::map<size_t, absl::Status>> common;
-  pipeline::Details& details = settings.details;
-  for (const Event& event : settings.events) {
-    const filter::Binding binding =
-        filter::BindFilter(*settings.filter, event.probe ? event.probe->Describe().fields()
-                                                         : event.tracepoint->fields);
+  for (const Event& event : events) {
+    const std::optional<event::Fields> fields = event.Fields();
+    filter::Binding binding = filter::BindFilter(filter, fields.value_or(event::Fields()));
+    if (!fields) binding.problems.clear();  // it may turn out to have any field
     if (!common) common = binding.problems;
     std::erase_if(*common, [&](const auto& one) { return !binding.problems.contains(one.first); });
     details.ppid |= binding.details.ppid;
@@ -100,7 +105,7 @@ bool CanShare(const Settings& one, const Settings& other) {
     return settings.filter ? settings.filter->text : "";
   };
   return one.count == 0 && other.count == 0 && one.target == other.target &&
-         one.details == other.details && text(one) == text(other) &&
+         one.budget == other.budget && one.details == other.details && text(one) == text(other) &&
          MaxBatchBytes(one) == MaxBatchBytes(other) &&
          std::ranges::equal(one.events, other.events, same_event);
 }

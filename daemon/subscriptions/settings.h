@@ -8,6 +8,7 @@
 #include "daemon/capture/target.h"
 #include "daemon/pipeline/process_table.h"
 #include "daemon/subscriptions/catalog.h"
+#include "daemon/subscriptions/roots.h"
 #include "lib/spec/filter.h"
 
 namespace tracerd::subscriptions {
@@ -20,6 +21,8 @@ struct Settings {
   uint64_t count = 0;
   uint64_t queue_bytes = 0;
   std::optional<uint64_t> duration_ns;
+  std::optional<double> budget;  // a share of a CPU, or infinity; unset for the defaults
+  std::shared_ptr<Roots> roots;  // with a target of cgroups
 };
 
 // Everything but the events, which can take long.
@@ -27,7 +30,8 @@ absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request, uint3
 
 // With the registry's lock. Refuses a filter of which a part fits none of the events, and adds the
 // details that it reads.
-absl::Status CheckFilter(Settings& settings);
+absl::Status CheckFilter(const spec::Filter& filter, const std::vector<Event>& events,
+                         pipeline::Details& details);
 
 size_t MaxBatchBytes(const Settings& settings);
 

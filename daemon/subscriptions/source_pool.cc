@@ -5,17 +5,11 @@ namespace tracerd::subscriptions {
 using pipeline::Source;
 using pipeline::Watch;
 
-Generation SourcePool::GenerationOf(const capture::Target& target) const {
-  // A task's events wait for their CPU to come back.
-  if (target.per_task()) return {};
-  return {cpu_generation_, capture::CgroupIdentities(target)};
-}
-
 absl::StatusOr<std::shared_ptr<Watch>> SourcePool::WatchFor(const capture::Target& target,
                                                             pipeline::Details details) {
   const capture::Target coverage = Watch::Coverage(target);
   const bool track_uid = details.uid || !target.uids.empty();
-  const WatchKey key(coverage, details, track_uid, GenerationOf(coverage).cpus);
+  const WatchKey key(coverage, details, track_uid, GenerationOf(coverage));
   if (const auto found = watches_.find(key); found != watches_.end()) return found->second.lock();
 
   ASSIGN_OR_RETURN(std::unique_ptr<Watch> fresh,
@@ -39,8 +33,12 @@ absl::StatusOr<std::shared_ptr<Source>> SourcePool::SourceFor(pipeline::SourcePl
   const SourceKey key(std::move(channels), target, watch.get(), GenerationOf(target));
   if (const auto found = sources_.find(key); found != sources_.end()) return found->second.lock();
 
+  capture::Target whole = target;
+  if (target.per_task() && target.children && target.threads.empty() && !target.start_at_exec) {
+    engine_.RunSoon([&] { whole.descendants = watch->LiveProcesses(); });
+  }
   ASSIGN_OR_RETURN(std::unique_ptr<Source> fresh,
-                   Source::Open(std::move(plan), target, *watch, own_, kernel_.features, rings_));
+                   Source::Open(std::move(plan), whole, *watch, own_, kernel_.features, rings_));
   engine_.RunSoon([&] { fresh->Start(engine_); });
   const std::shared_ptr<Source> source(fresh.release(),
                                        [this, key, held = watch](Source* unused) mutable {

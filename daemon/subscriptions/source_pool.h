@@ -13,14 +13,6 @@
 
 namespace tracerd::subscriptions {
 
-// Perf events that were opened in one generation see nothing of the CPUs or cgroups of a later one.
-struct Generation {
-  uint64_t cpus = 0;
-  std::vector<uint64_t> cgroups;
-
-  auto operator<=>(const Generation&) const = default;
-};
-
 // Guarded by the registry's lock, which must also be held to drop what it gives out. That is in the
 // engine until its last user drops it, and is then closed by the reaper.
 class SourcePool {
@@ -36,7 +28,12 @@ class SourcePool {
   pipeline::OwnProcesses& own_processes() { return own_; }
 
   void OnCpuOnline() { ++cpu_generation_; }
-  Generation GenerationOf(const capture::Target& target) const;
+
+  // Perf events that were opened in one generation see nothing of the CPUs of a later one. A task's
+  // events wait for their CPU to come back.
+  uint64_t GenerationOf(const capture::Target& target) const {
+    return target.per_task() ? 0 : cpu_generation_;
+  }
 
   absl::StatusOr<std::shared_ptr<pipeline::Watch>> WatchFor(const capture::Target& target,
                                                             pipeline::Details details);
@@ -52,7 +49,7 @@ class SourcePool {
  private:
   using WatchKey = std::tuple<capture::Target, pipeline::Details, bool, uint64_t>;
   using Channels = std::vector<std::pair<uint32_t, std::string>>;
-  using SourceKey = std::tuple<Channels, capture::Target, const pipeline::Watch*, Generation>;
+  using SourceKey = std::tuple<Channels, capture::Target, const pipeline::Watch*, uint64_t>;
 
   kernel::Kernel& kernel_;
   capture::Rings rings_;

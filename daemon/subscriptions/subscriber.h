@@ -20,15 +20,26 @@ inline constexpr uint64_t kMaxQueueBytes = uint64_t{1} << 30;
 // Gaps, notices and schemas are never dropped, so a stream that leaves this many unread is ended.
 inline constexpr size_t kMaxUnreadReports = 100'000;
 
+// What a client reads, from `ready` to `summary`.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  virtual uint64_t id() const = 0;
+
+  // The next message, or null if none comes within `patience`.
+  virtual pipeline::Message Next(std::chrono::milliseconds patience) = 0;
+};
+
 // Thread-safe. The engine fills the queue, and one thread empties it. Its lock is taken once for a
 // batch, and is never held while anything waits.
-class Subscriber final : public pipeline::Outlet {
+class Subscriber final : public pipeline::Outlet, public Stream {
  public:
   // `wake` is called when wanted_end() has changed.
   Subscriber(uint64_t id, uint64_t queue_bytes, std::function<void()> wake)
       : id_(id), limit_bytes_(queue_bytes), wake_(std::move(wake)) {}
 
-  uint64_t id() const { return id_; }
+  uint64_t id() const override { return id_; }
 
   bool SendBatch(const pipeline::Message& message, size_t bytes) override;
   void Send(const pipeline::Message& message) override;
@@ -41,8 +52,7 @@ class Subscriber final : public pipeline::Outlet {
   // Queues the summary, which is the last message.
   void Finish(v1::EndReason reason);
 
-  // The next message, or null if none comes within `patience`.
-  pipeline::Message Next(std::chrono::milliseconds patience);
+  pipeline::Message Next(std::chrono::milliseconds patience) override;
 
   // Why the stream should be ended, if it should.
   v1::EndReason wanted_end() const;

@@ -12,7 +12,7 @@ namespace {
 using pipeline::Decoder;
 
 absl::Status AddChannel(pipeline::Channel channel, const filter::Term* filter,
-                        PlannedUnit& planned) {
+                        std::vector<Price> prices, PlannedUnit& planned) {
   static const bool tids_are_global = kernel::InInitialPidNamespace();
   ASSIGN_OR_RETURN(channel.decoders[0], channel.make_decoder());
   if (filter != nullptr) {
@@ -20,6 +20,8 @@ absl::Status AddChannel(pipeline::Channel channel, const filter::Term* filter,
         *filter, tids_are_global,
         [&](std::string_view path) { return channel.decoders[0]->DirectField(path); });
   }
+  channel.usage = std::vector<pipeline::Usage>(prices.size() + 1);
+  planned.prices.push_back(std::move(prices));
   planned.plan.channels.push_back(std::move(channel));
   return absl::OkStatus();
 }
@@ -32,8 +34,28 @@ absl::StatusOr<PlannedUnit> PlanTracepoint(const Unit& unit, const filter::Term*
   };
   PlannedUnit planned;
   RETURN_IF_ERROR(AddChannel({.event_id = unit.tracepoint->format.id, .make_decoder = make_decoder},
-                             filter, planned));
+                             filter, {Price()}, planned));
   return planned;
+}
+
+// A probe pays for each of its records what its costliest site in the event takes.
+std::vector<Price> PricesOf(const tracefs::EventLayout& layout,
+                            const std::vector<const internal::ResolvedProbe*>& probes) {
+  const capture::Effort in_kernel = layout.retprobe ? capture::kKretprobe : capture::kKprobe;
+  std::vector<Price> prices(probes.size(),
+                            {.trap = layout.kernel ? in_kernel : capture::kEmulatedUprobe,
+                             .uretprobe = layout.retprobe && !layout.kernel,
+                             .is_event = pipeline::CostsAnEvent(layout.role)});
+  for (const tracefs::SiteDefinition& site : layout.sites) {
+    const internal::ResolvedProbe& probe = *probes[site.probe];
+    const auto is_cheap_here = [&](const v1::Site& shown) {
+      return shown.cheap() && shown.file_offset() == probe.sites(site.site).file_offset();
+    };
+    if (!layout.kernel && std::ranges::none_of(probe.info().sites(), is_cheap_here)) {
+      prices[site.probe].trap = capture::kSteppedUprobe;
+    }
+  }
+  return prices;
 }
 
 pipeline::CallTable CallTableFor(const internal::ResolvedProbe& probe) {
@@ -49,19 +71,29 @@ pipeline::CallTable CallTableFor(const internal::ResolvedProbe& probe) {
 
 std::vector<Unit> UnitsOf(const std::vector<Event>& events) {
   std::vector<Unit> units;
-  std::map<std::shared_ptr<probes::Build>, std::map<uint32_t, std::string>> members;
+  // By build, and by the name of an event that is to be alone.
+  std::map<std::pair<std::shared_ptr<probes::Build>, std::string>, std::map<uint32_t, std::string>>
+      members;
   for (const Event& event : events) {
+    if (event.paused) continue;
     if (event.tracepoint != nullptr) {
       units.push_back({.tracepoint = event.tracepoint, .names = {event.name}});
       continue;
     }
     if (event.probe->removed) continue;
-    for (const auto& build : event.probe->family->Builds()) {
-      if (const auto index = event.probe->IndexIn(*build)) members[build][*index] = event.name;
+    std::vector<const probes::Build*> covered;
+    for (const auto& place : event.Places()) {
+      for (const auto& build : place->family->Builds()) {
+        const auto index = place->IndexIn(*build);
+        const auto same = [&](const probes::Build* other) { return other->SharesCodeWith(*build); };
+        if (!index || std::ranges::any_of(covered, same)) continue;
+        covered.push_back(build.get());
+        members[{build, event.alone ? event.name : ""}][*index] = event.name;
+      }
     }
   }
-  for (const auto& [build, names] : members) {
-    Unit& unit = units.emplace_back(Unit{.build = build});
+  for (const auto& [key, names] : members) {
+    Unit& unit = units.emplace_back(Unit{.build = key.first});
     for (const auto& [index, name] : names) {
       unit.subset.push_back(index);
       unit.names.push_back(name);
@@ -112,7 +144,7 @@ absl::StatusOr<PlannedUnit> PlanUnit(const Unit& unit, const filter::Term* filte
     RETURN_IF_ERROR(AddChannel({.event_id = event.definition->format().id,
                                 .role = event.layout.role,
                                 .make_decoder = make_decoder},
-                               filter, planned));
+                               filter, PricesOf(event.layout, probes), planned));
     if (event.layout.kernel) planned.kprobes.push_back(event.definition->name());
   }
   return planned;

@@ -8,6 +8,7 @@
 
 #include "daemon/pipeline/source.h"
 #include "daemon/subscriptions/catalog.h"
+#include "daemon/subscriptions/gauge.h"
 
 namespace tracerd::subscriptions {
 
@@ -20,7 +21,7 @@ struct Unit {
   auto operator<=>(const Unit&) const = default;
 };
 
-// The units that cover these events now, in every build that may be running.
+// The units that cover these events now, in every build that may be running. Paused ones have none.
 std::vector<Unit> UnitsOf(const std::vector<Event>& events);
 
 // One for each name, without its id.
@@ -28,6 +29,7 @@ std::vector<v1::Schema> SchemasOf(const Unit& unit);
 
 struct PlannedUnit {
   pipeline::SourcePlan plan;
+  Prices prices;
   std::vector<std::string> kprobes;  // the names of its definitions, if they are in the kernel
 };
 

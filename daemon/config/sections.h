@@ -1,0 +1,15 @@
+// The tables of a configuration that declare things. Their errors go to the table.
+
+#pragma once
+
+#include <vector>
+
+#include "daemon/config/config.h"
+#include "daemon/config/table.h"
+
+namespace tracerd::config {
+
+std::vector<probes::Declaration> ReadProbes(Table& table);
+recorders::Declaration ReadRecorder(Table& table);
+
+}  // namespace tracerd::config

@@ -1,0 +1,89 @@
+// One recorder: a subscriber whose thread keeps its history, tests its triggers and writes its
+// files.
+
+#pragma once
+
+#include <condition_variable>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <thread>
+
+#include "daemon/recorders/segments.h"
+#include "daemon/recorders/trigger.h"
+#include "daemon/subscriptions/hub.h"
+#include "tracerd/internal/state.pb.h"
+
+namespace tracerd::recorders {
+
+// Checks a normalized definition against the machine. `coming` is as for Hub::Prepare().
+absl::StatusOr<subscriptions::Settings> Prepare(const v1::RecorderSpec& spec,
+                                                const v1::SubscribeRequest& request,
+                                                const std::string& creator, subscriptions::Hub& hub,
+                                                const probes::Probes* coming = nullptr);
+
+// Thread-safe.
+class Recorder {
+ public:
+  // `definition.spec` is normalized.
+  Recorder(internal::StoredRecorder definition, subscriptions::Hub& hub, Archive& archive);
+  ~Recorder();
+
+  // Subscribes with the definition as it was given. On failure, it can still be started.
+  absl::Status Subscribe();
+
+  // Starts its thread, which subscribes if need be, and again whenever the stream breaks off.
+  void Start();
+
+  // Waits for the first attempt to subscribe.
+  void AwaitAttempt();
+
+  // Records the events up to now, saves what its triggers have gathered, and ends its readers.
+  void Stop(v1::EndReason reason);
+
+  const internal::StoredRecorder& definition() const { return definition_; }
+  const History& history() const { return history_; }
+  v1::Recorder Describe() const;
+
+  // Returns once every event up to now is in a closed chunk.
+  void CatchUp();
+
+  absl::StatusOr<v1::Snapshot> SaveSnapshot();
+
+ private:
+  const v1::RecorderSpec& spec() const { return definition_.spec(); }
+  v1::RecordingHeader Header() const;
+  absl::Status Open(const v1::SubscribeRequest& request);
+  bool Reopen();
+  v1::Summary Pump(subscriptions::Subscriber& subscriber);
+  void Take(const Message& message);
+  void OnChunk(const std::shared_ptr<const Chunk>& chunk);
+  void SaveCaptures(uint64_t time_ns);
+  void MarkGap(bool open);
+  void NoteDisk(const absl::Status& status);
+  void Run();
+
+  const internal::StoredRecorder definition_;
+  subscriptions::Hub& hub_;
+  Archive& archive_;
+  History history_;
+
+  // These belong to the thread.
+  std::vector<Trigger> triggers_;
+  Segments segments_;
+  std::future<void> saving_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::shared_ptr<subscriptions::Subscriber> subscriber_;
+  v1::Recorder standing_;  // its state, events, and the account of the streams that have ended
+  std::string disk_problem_;
+  uint64_t catch_ups_asked_ = 0;
+  uint64_t catch_ups_done_ = 0;
+  bool attempted_ = false;
+  bool stopping_ = false;
+
+  std::thread thread_;
+};
+
+}  // namespace tracerd::recorders
