@@ -6,14 +6,14 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import control, events, growth
+from bench import control, events, growth, guard
 from bench.lab import Lab
 from bench.row import HEADER
 
 PARTS = {part.__name__: part for part in (
     events.cpu, events.flood, events.hit, events.subscribers, events.latency, control.idle,
     events.stopped, control.resolve, control.one_shot, control.glob, control.cheap_sites,
-    growth.growth, growth.merging, growth.resources)}
+    growth.growth, growth.merging, growth.resources, guard.guard)}
 
 
 def main() -> None:

@@ -91,19 +91,25 @@ class Daemon:
         self.process = lab.spawn(lab.programs / "tracerd", "--socket", socket, "--log-level",
                                  "warn", "--state-dir", lab.folder / "state", cpu=cpu)
         self.ctl: list[Word] = [lab.programs / "tracectl", "--socket", socket]
-        wait_until(socket.exists)
+        wait_until(lambda: socket.exists() or self.process.poll() is not None)
+        self.ask("status")
 
     def ask(self, verb: str, *words: Word) -> list[dict[str, Any]]:
         return [json.loads(line) for line in
                 self._lab.run(*self.ctl, verb, "-o", "json", *words).splitlines()]
 
     def streams(self, count: int, *words: Word, verb: str = "stream", cpu: int | None = TRACER_CPU,
-                stdout: int | None = None) -> list[Process]:
+                stdout: int | None = None, guarded: bool = False) -> list[Process]:
         """Starts so many equal streams, and waits until they are armed."""
+        budget = [] if guarded else ["--budget", "off"]
         wanted = len(self.ask("list-streams")) + count
-        started = [self._lab.spawn(*self.ctl, verb, *words, cpu=cpu, stdout=stdout,
+        started = [self._lab.spawn(*self.ctl, verb, *budget, *words, cpu=cpu, stdout=stdout,
                                    stderr=subprocess.PIPE) for _ in range(count)]
-        wait_until(lambda: len(self.ask("list-streams")) == wanted)
+        wait_until(lambda: len(self.ask("list-streams")) == wanted
+                   or any(one.poll() is not None for one in started))
+        for one in started:
+            if one.stderr and one.poll() is not None:
+                raise RuntimeError(one.stderr.read().decode())
         return started
 
     def cpu_ns(self) -> int:

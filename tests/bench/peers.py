@@ -31,9 +31,8 @@ def perf_record(lab: Lab, load: Load, *words: Word, stdout: int | None = None) -
                         pass_fds=[commands, answers])
     os.close(commands)
     os.close(answers)
-    with open(to_perf, "wb", buffering=0) as ask, open(from_perf, "rb", buffering=0) as hear:
-        ask.write(b"ping\n")
-        hear.read(16)
+    os.write(to_perf, b"ping\n")  # both stay open, since perf takes their end for an error
+    os.read(from_perf, 16)
     return process
 
 
