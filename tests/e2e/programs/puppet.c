@@ -4,6 +4,7 @@
 //   hit FIRST COUNT   call hit() with n = FIRST, FIRST + 1, ...
 //   hop FIRST COUNT   the same, moving to the next CPU after each call
 //   say TEXT          call say()
+//   nap MS            call nap(), which sleeps that long
 //   name TEXT         set this thread's name
 //   cpu N             move to that CPU and stay there
 //   uid N             become that user
@@ -48,6 +49,10 @@ long hit(long n, const char* parity, const struct item* item) {
 }
 
 void say(const char* text) {
+}
+
+void nap(long ms) {
+  usleep(ms * 1000);
 }
 
 static cpu_set_t allowed_cpus;
@@ -216,6 +221,7 @@ static void run(char** words) {
       make_hits(atol(words[0]), atol(words[1]), IS("hop"));
       words += 2;
     } else if (IS("say")) say(decode(*words++));
+    else if (IS("nap")) nap(atol(*words++));
     else if (IS("name")) check(prctl(PR_SET_NAME, decode(*words++)) == 0, "prctl");
     else if (IS("cpu")) move_to(atoi(*words++));
     else if (IS("uid")) check(setuid(atoi(*words++)) == 0, "setuid");
