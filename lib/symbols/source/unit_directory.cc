@@ -78,8 +78,9 @@ std::optional<UnitDirectory> UnitDirectory::Of(Host& host, const ElfFile& file) 
 }
 
 uint32_t UnitDirectory::WordAt(size_t index) const {
-  const size_t at = index * sizeof(uint32_t);
-  return at + sizeof(uint32_t) <= bytes_.size() ? Load<uint32_t>(&bytes_[at]) : 0;
+  ByteCursor cursor(bytes_);
+  cursor.Take(index * sizeof(uint32_t));
+  return cursor.Read<uint32_t>();
 }
 
 UnitDirectory::Entry UnitDirectory::EntryAt(size_t index) const {
