@@ -1,7 +1,9 @@
 #include "daemon/resolver/worker.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <new>
@@ -105,8 +107,16 @@ void Cap(int resource, rlim_t most) {
   setrlimit(resource, &limit);
 }
 
+// Where memory runs out, the kernel is to kill the worker rather than the daemon.
+bool OfferToOomKiller() {
+  constexpr std::string_view kFirst = "1000";
+  const UniqueFd file(open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC));
+  return write(file.get(), kFirst.data(), kFirst.size()) > 0;
+}
+
 absl::Status Confine() {
   prctl(PR_SET_NAME, "tracerd-symbols");
+  OfferToOomKiller();  // the cap holds without it
   Cap(RLIMIT_AS, kWorkerMemoryBytes);
   Cap(RLIMIT_CORE, 0);
   Cap(RLIMIT_FSIZE, 0);

@@ -30,6 +30,7 @@ def test_the_worker_is_confined_keeps_no_file_and_ends_when_idle(daemon, build):
     assert set(status["Uid"].split() + status["Gid"].split()) == {"65534"}
     assert (int(status["CapPrm"], 16), status["NoNewPrivs"], status["Seccomp"]) == (0, "1", "2")
     assert re.search(r"Max address space +4294967296 ", (process / "limits").read_text())
+    assert (process / "oom_score_adj").read_text() == "1000\n"
     assert str(program) not in (process / "maps").read_text()
     wait_until(lambda: len(os.listdir(process / "fd")) == 4, "only its socket is open")
     wait_until(lambda: workers(daemon) == [], "the worker has gone")
