@@ -155,15 +155,20 @@ bool IsPlainInRust(const ValueShape& shape) {
   return shape.known && (shape.wide_pointer || (!shape.aggregate && shape.size <= 8));
 }
 
-// Rust agrees with System V on scalars and wide pointers that find registers, and returns what is
-// larger than two words through a hidden pointer.
+// Rust agrees with System V on scalars and wide pointers that find registers. It returns one word
+// in a register and more than two through a hidden pointer, which moves the parameters along. What
+// it does in between, or with a 128-bit member, depends on the type and the release.
 CallLayout LayOutRust(std::span<const ValueShape> parameters, std::span<const ValueShape> results) {
   CallLayout layout;
   Supply supply{kSystemVParameters, kSystemVVectors};
   if (!results.empty()) {
-    if (!results[0].known) return layout;
-    if (IsPlainInRust(results[0])) layout.results.push_back(SystemVResult(results[0]));
-    if (results[0].size > 16) supply.TakeAddress();
+    const ValueShape& result = results[0];
+    if (IsPlainInRust(result)) {
+      layout.results.push_back(SystemVResult(result));
+    } else if (!result.known || (result.size > 8 && result.size <= 16) || result.alignment > 8) {
+      return layout;
+    }
+    if (result.size > 16) supply.TakeAddress();
   }
   for (const ValueShape& shape : parameters) {
     const std::optional<Parts> parts = IsPlainInRust(shape) ? Classify(shape) : std::nullopt;

@@ -135,7 +135,15 @@ def test_places_that_are_refused(build, ctl):
             "fprintf": "-x libc",
             "%sdt_a:b": "no SDT markers"}.items():
         assert wanted in ctl.refused("add-probe", "-x", program, spec), spec
-    assert "limit" in ctl.refused("add-probe", "--dry-run", "-x", "libc", "*")
+
+
+def test_a_glob_may_match_ten_thousand_functions(host, ctl):
+    (host.folder / "many.s").write_text("".join(
+        f".type f{i}, @function\nf{i}: ret\n.size f{i}, 1\n" for i in range(10_001)))
+    host.run("gcc", "-shared", "-nostdlib", "many.s", "-o", "many.so")
+    library = host.folder / "many.so"
+    assert len(dry_run(ctl, library, "f[1-9]*")) == 10_000
+    assert "the limit for one spec is 10000" in ctl.refused("add-probe", "-x", library, "f*")
 
 
 @pytest.mark.parametrize("how", ["gcc -O0", "gcc -O2", "gcc -O2 -no-pie -fno-pie", "clang -O2",

@@ -17,6 +17,8 @@ CXX = {
     "shop::weigh": [10, 11],
     "weigh<long>": [11],
     "unnamed": [12],
+    "shop::versioned": [13],
+    "shop::v2::versioned": [13],
     "shop::Cart::p*": [5, 6],
 }
 RUST = {"names::shop::Cart::add": [1], "Cart::add": [1], "shop::Cart::price": [2],

@@ -59,6 +59,12 @@ def test_an_exception_passes(host, build, ctl, how):
     assert out.values("n") == [1, 2, 4, 5, 7]
 
 
+def test_a_jump_that_is_never_made_does_not_bring_in_the_next_function(build, ctl):
+    program = build("unreachable.S", "-g0")
+    out = ctl.json("trace", "-x", program, "throwing%return r=$retval:s32", "--", program)
+    assert out.values("r") == [2]
+
+
 def test_a_go_stack_grows(build, ctl):
     program = build("names.go")
     out = ctl.json("trace", "-x", program, "in=main.deep n", "out=main.deep%return r=$retval n",

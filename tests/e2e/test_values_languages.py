@@ -51,6 +51,13 @@ def test_rust(ctl, build, level):
     whole = hits(ctl, program, "owned::ship order.discount")
     assert [hit["discount"]["variant"] for hit in whole] == ["Some", "None"]
     assert hits(ctl, program, "owned::ship%return r=$retval") == [{"r": -7}] * 2
+    assert hits(ctl, program, "owned::parcel count") == [dict(count=9)]
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_the_parameters_after_an_int128_that_compilers_disagree_on(ctl, build, compiler):
+    program = build("values/wide.c", "-O0", compiler=compiler)
+    assert hits(ctl, program, "wide split last") == [dict(split="05" + "00" * 15, last=6)]
 
 
 @pytest.mark.parametrize("flags", [[], ["-gcflags=-N -l"]], ids=["optimised", "plain"])

@@ -14,14 +14,15 @@ using arch::Instruction;
 // A Go function whose stack is too small has it grown and then starts again. Returns the first
 // instruction after the branches that lead there, or `first` if there are none.
 const Instruction* AfterStackCheck(const FunctionCode& code, const Instruction* first) {
+  // A second call shows a panic, which never returns, laid out just before the call that grows.
   const auto restarts = [&](uint64_t address) {
-    bool called = false;
+    int calls = 0;
     const Instruction* at = code.At(address);
     for (; at != nullptr && (at->flow == Flow::kNext || at->flow == Flow::kCall);
          at = code.At(at->end())) {
-      called |= at->flow == Flow::kCall;
+      calls += static_cast<int>(at->flow == Flow::kCall);
     }
-    return called && at != nullptr && at->flow == Flow::kJump && at->target == code.entry();
+    return calls == 1 && at != nullptr && at->flow == Flow::kJump && at->target == code.entry();
   };
   const Instruction* after = first;
   for (const Instruction* at = first; at != nullptr; at = code.At(at->end())) {
@@ -62,10 +63,10 @@ bool ContinuesItsParent(const Instance& instance) {
 }
 
 // Where control first comes into an inlined copy, for compilers that do not say.
-std::set<uint64_t> WaysInto(const Instance& instance, const FunctionCode& code) {
+std::set<uint64_t> WaysInto(const FunctionCode& code, const std::function<bool(uint64_t)>& inside) {
   std::set<uint64_t> ways;
   code.Explore({code.entry()}, [&](const Instruction& at) {
-    return !instance.Holds(at.address) || !ways.insert(at.address).second;
+    return !inside(at.address) || !ways.insert(at.address).second;
   });
   // One that can follow another is the same call, whose instructions were mixed with others.
   for (const uint64_t way : std::set(ways)) {
@@ -78,9 +79,59 @@ std::set<uint64_t> WaysInto(const Instance& instance, const FunctionCode& code) 
   return ways;
 }
 
+// Go counts to a copy the moves between registers that its values cause far outside it, but marks
+// none of those as a statement.
+std::set<uint64_t> WaysIntoGo(const Outline& outline, const Instance& instance,
+                              const FunctionCode& code) {
+  const auto is_statement = [&](uint64_t address) {
+    return instance.Holds(address) &&
+           std::ranges::any_of(outline.RowsAt(address), &LineRow::statement);
+  };
+  std::set<uint64_t> ways;
+  for (const uint64_t way : WaysInto(code, is_statement)) {
+    // Nor does it mark the jump by which a copy that begins with a loop goes to the loop's test.
+    std::vector<const Instruction*> before;
+    code.Explore({code.entry()}, [&](const Instruction& at) {
+      if (at.address == way) return false;
+      if (std::ranges::count(code.Successors(at), way) != 0) before.push_back(&at);
+      return true;
+    });
+    const bool jumps_in =
+        before.size() == 1 && before[0]->flow == Flow::kJump && instance.Holds(before[0]->address);
+    ways.insert(jumps_in ? before[0]->address : way);
+  }
+  return ways;
+}
+
+// gcc also copies the mark of an entry along with the test of a loop that the function begins with.
+// Such a mark is reached only from another, with no statement of the caller between them.
+void DropMarksOfLoops(const Outline& outline, const Instance& instance, const FunctionCode& code,
+                      std::set<uint64_t>& starts) {
+  for (const uint64_t start : std::set(starts)) {
+    if (starts.size() == 1 || !starts.contains(start)) continue;
+    std::set<uint64_t> following;
+    code.Explore({start}, [&](const Instruction& at) {
+      bool begun = at.address != start;
+      for (const LineRow& row : outline.RowsAt(at.address)) {
+        if (begun && row.statement && !outline.OwnerOf(row).IsWithin(instance)) return false;
+        if (!row.statement || row.position != instance.declared) continue;
+        if (at.address != start) following.insert(at.address);
+        begun = true;
+      }
+      return instance.Holds(at.address);
+    });
+    if (following.empty()) continue;
+    code.Explore({code.entry()}, [&](const Instruction& at) {
+      following.erase(at.address);
+      return at.address != start;
+    });
+    for (const uint64_t each : following) starts.erase(each);
+  }
+}
+
 // An optimiser may duplicate an inlined call. gcc records one entry, but marks each with a line.
 std::set<uint64_t> StartsOf(const Outline& outline, const Instance& instance,
-                            const FunctionCode* code) {
+                            const FunctionCode* code, bool go) {
   std::set<uint64_t> starts;
   if (outline.marks_statements()) {
     // In a function that a macro defines, every statement has the position of the declaration.
@@ -89,9 +140,15 @@ std::set<uint64_t> StartsOf(const Outline& outline, const Instance& instance,
              &outline.OwnerOf(row) == &instance;
     };
     if (std::ranges::none_of(outline.rows(), of_body)) return {instance.start};
+    // A copy whose instructions were all moved elsewhere has its mark outside the instance.
+    const bool alone =
+        std::ranges::count(outline.instances(), instance.declared, &Instance::declared) == 1;
     for (const LineRow& row : outline.rows()) {
-      if (!row.statement || row.position != instance.declared || !instance.Holds(row.address))
+      if (!row.statement || row.position != instance.declared) continue;
+      if (!instance.Holds(row.address)) {
+        if (alone) starts.insert(row.address);
         continue;
+      }
       const auto begins_here = [&](const Instance& other) {
         return other.origin == instance.origin && other.start == row.address;
       };
@@ -101,14 +158,20 @@ std::set<uint64_t> StartsOf(const Outline& outline, const Instance& instance,
       }
     }
   } else if (code != nullptr && instance.ranges.size() > 1) {
-    starts = WaysInto(instance, *code);
+    if (go) starts = WaysIntoGo(outline, instance, *code);
+    if (starts.empty()) {
+      starts = WaysInto(*code, [&](uint64_t address) { return instance.Holds(address); });
+    }
     if (!starts.empty()) return starts;
   }
   starts.insert(instance.start);
+  if (outline.marks_statements() && code != nullptr) {
+    DropMarksOfLoops(outline, instance, *code, starts);
+  }
   return starts;
 }
 
-// The jumps by which an inlined copy's own loop returns to its first instruction.
+// The instructions by which an inlined copy's own loop returns to its first instruction.
 void MarkInlinedLoops(SiteAdder& adder, const Instance& instance, const FunctionCode& code,
                       const Outline& outline, uint64_t start) {
   if (!code.IsJumpTarget(start)) return;
@@ -121,7 +184,10 @@ void MarkInlinedLoops(SiteAdder& adder, const Instance& instance, const Function
         (at.address != start && std::ranges::any_of(outline.RowsAt(at.address), of_caller))) {
       return false;
     }
-    if (at.jumps() && at.target == start) adder.AddRepeat(code, at);
+    // A loop that has its test at the bottom is entered there, and its body runs into it.
+    if (at.jumps() ? at.target == start : at.flow == Flow::kNext && at.end() == start) {
+      adder.AddRepeat(code, at);
+    }
     return true;
   });
 }
@@ -131,7 +197,7 @@ void PlaceInlined(SiteAdder& adder, const DebugCopy& copy) {
   const Instance& instance = outline.InstanceOf(copy.die);
   if (ContinuesItsParent(instance)) return;
   const FunctionCode* code = adder.program().CodeAt(outline.function().start);
-  for (const uint64_t start : StartsOf(outline, instance, code)) {
+  for (const uint64_t start : StartsOf(outline, instance, code, adder.program().go())) {
     const bool added = adder
                            .Add({.address = start,
                                  .moment = Moment::kInlinedEntry,
@@ -233,7 +299,7 @@ void PlaceEntries(SiteAdder& adder, std::span<const CodeCopy> copies) {
       PlaceInlined(adder, *copy.debug);
     } else if (copy.piece == Piece::kPart && copies.size() > 1) {
       PlacePart(adder, copy, copies);
-    } else {
+    } else if (copy.piece != Piece::kResumed || copies.size() == 1) {
       PlaceEntry(adder, copy, internal::SITE_ROLE_HIT);
     }
   }

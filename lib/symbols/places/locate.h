@@ -13,7 +13,7 @@
 
 namespace tracerd::symbols {
 
-inline constexpr size_t kMaxProbesOfGlob = 1024;
+inline constexpr size_t kMaxProbesOfGlob = 10'000;
 
 struct LocateOptions {
   bool no_inlines = false;

@@ -13,7 +13,7 @@
 
 namespace tracerd::symbols {
 
-inline constexpr size_t kMaxSites = 4096;
+inline constexpr size_t kMaxSites = 40'000;
 
 struct Site {
   uint64_t address = 0;
@@ -65,7 +65,7 @@ class SiteAdder {
   // The same for a site that cannot be moved.
   bool AddExactly(const Site& site);
 
-  // Adds a site that tells the daemon to ignore the hit to which a jump or call leads.
+  // Adds a site that tells the daemon to ignore the hit to which an instruction leads.
   void AddRepeat(const FunctionCode& code, const arch::Instruction& jump);
 
   void Uncover(uint64_t address, std::string reason);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
 #include "lib/base/text.h"
 
@@ -46,6 +47,24 @@ std::string PlainGoName(std::string_view name) {
     depth -= static_cast<int>(c == ']');
   }
   return absl::StrReplaceAll(plain, {{"%2e", "."}});
+}
+
+// Libraries keep their version in an inline namespace that nobody writes: fmt::v9, absl::debian3.
+bool LooksLikeVersion(std::string_view part) {
+  return IsIdentifier(part) && !absl::ascii_isupper(part.front()) &&
+         absl::ascii_isdigit(part.back());
+}
+
+// How many of the last of `parts` are matched by `wanted`, or zero.
+size_t MatchedParts(std::span<const std::string> wanted, std::span<const std::string> parts) {
+  auto part = parts.rbegin();
+  for (auto each = wanted.rbegin(); each != wanted.rend(); ++each, ++part) {
+    for (; part != parts.rend() && !PartMatches(*each, *part); ++part) {
+      if (part == parts.rbegin() || !LooksLikeVersion(*part)) return 0;
+    }
+    if (part == parts.rend()) return 0;
+  }
+  return part - parts.rbegin();
 }
 
 bool IsPlain(std::string_view name) { return name.find_first_of(":(<") == std::string_view::npos; }
@@ -97,10 +116,8 @@ int NameQuery::ScoreQualified(std::string_view name) const {
   const QualifiedName other = ParseQualifiedName(name);
   const std::vector<std::string>& wanted = parsed_.parts;
   const bool whole = other.parts.size() == wanted.size();
-  if (wanted.empty() || other.parts.size() < wanted.size() || (!whole && text_.starts_with("::")) ||
-      !std::equal(wanted.rbegin(), wanted.rend(), other.parts.rbegin(), PartMatches)) {
-    return 0;
-  }
+  const size_t matched = MatchedParts(wanted, other.parts);
+  if (matched == 0 || (matched != other.parts.size() && text_.starts_with("::"))) return 0;
   const int path = kMatches + (whole ? kWholePath : 0);
   if (!parsed_.parameters) return path + kSameTypes + kSameQualifiers;
   const auto same_types = [&](bool loose) {

@@ -148,6 +148,10 @@ SymbolName SplitSymbol(std::string_view symbol, bool go) {
   SymbolName name{symbol.substr(0, dot)};
   if (suffix.empty()) return name;
   if (suffix.find(".part.") != kNone) name.piece = Piece::kPart;
+  if (suffix.starts_with(".resume") || suffix.starts_with(".destroy") ||
+      suffix.starts_with(".cleanup")) {
+    name.piece = Piece::kResumed;
+  }
   if (suffix.find(".cold") != kNone) name.piece = Piece::kCold;
   if (suffix.starts_with(".resolver") || suffix.starts_with("._omp_fn") ||
       suffix.starts_with(".__part.")) {

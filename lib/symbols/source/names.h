@@ -14,6 +14,7 @@ enum class Piece {
   kWhole,      // the function or a clone of it, such as f.isra.0
   kPart,       // f.part.0: the rest of f, which its first statements call
   kCold,       // f.cold: seldom run blocks, which f jumps to
+  kResumed,    // f.resume, f.destroy: the lines of a coroutine that run after it was suspended
   kNotCalled,  // f.resolver and the like, which no call of f goes through
 };
 

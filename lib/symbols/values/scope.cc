@@ -47,6 +47,13 @@ Scope::Scope(Program& program, const SiteContext& site, Reach reach)
       frame_(program, site, graph_, reach.callers),
       signature_(frame_),
       variables_(LocalsAt(site)) {
+  // Go moves a parameter whose address is kept to the heap, as a local of the same name.
+  if (site.moment == Moment::kEntry || IsReturning(site.moment)) {
+    std::erase_if(variables_, [&](const Variable& local) {
+      return local.boxed &&
+             std::ranges::count(signature_.variables(), local.name, &Variable::name) != 0;
+    });
+  }
   // BTF says nothing of a function's body.
   if (FunctionOf(site) || site.moment != Moment::kBody) {
     variables_.insert(variables_.end(), signature_.variables().begin(),

@@ -99,7 +99,18 @@ TypePtr Signature::TypeOf(const Variable& variable) const {
 }
 
 arch::CallLayout Signature::LayOut() const {
-  return arch::LayOutCall(convention_, ShapesOf(parameters_), ShapesOf(results_));
+  const std::vector<arch::ValueShape> shapes = ShapesOf(parameters_);
+  arch::CallLayout layout = arch::LayOutCall(convention_, shapes, ShapesOf(results_));
+  // Before version 18, clang splits an __int128 between the last register and the stack, and does
+  // not align it there.
+  bool unsettled = false;
+  for (size_t i = 0; clang_ && i < shapes.size(); ++i) {
+    unsettled |= layout.parameters[i].kind == Placement::Kind::kStack && !shapes[i].aggregate &&
+                 shapes[i].size == 16 && !shapes[i].scalars.empty() &&
+                 shapes[i].scalars[0].kind == arch::ValueShape::Class::kInteger;
+    if (unsettled) layout.parameters[i] = {};
+  }
+  return layout;
 }
 
 Location Signature::Place(const Placement& placement) const {

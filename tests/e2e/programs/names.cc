@@ -26,6 +26,10 @@ struct Cart {
 template <typename T>
 OPAQUE void weigh(int n, T item) { sink = n + sizeof item; }
 
+inline namespace v2 {
+OPAQUE void versioned(int n) { sink = n + 8; }
+}  // namespace v2
+
 }  // namespace shop
 
 namespace {
@@ -46,5 +50,6 @@ int main(int count, char**) {
   shop::weigh(zero + 10, char(zero));
   shop::weigh(zero + 11, long(zero));
   unnamed(zero + 12);
+  shop::versioned(zero + 13);
   delete cart;
 }

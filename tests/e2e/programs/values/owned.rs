@@ -15,7 +15,14 @@ fn ship(order: &Order, label: &str, weights: &[i32], count: u8) -> i64 {
     -i64::from(black_box(count))
 }
 
+// Two words, but three members: some releases return it through a hidden first parameter.
+#[inline(never)]
+fn parcel(count: i64) -> (u8, i64, i16) {
+    (1, black_box(count), 3)
+}
+
 fn main() {
+    black_box(parcel(black_box(9)));
     for discount in [Some(15), None] {
         let order = Order { name: "tea".into(), sizes: vec![1, 2], place: (-3, 4), discount };
         let (label, weights) = black_box((&"fragile!"[..7], &[5, -6][..]));
