@@ -46,6 +46,8 @@ absl::StatusOr<std::vector<AddedProbe>> Client::AddProbes(const std::vector<std:
   *request.mutable_scope() = ToWire(scope);
   request.set_replace(options.replace);
   request.set_dry_run(options.dry_run);
+  request.set_persist(options.persist);
+  if (options.ttl) *request.mutable_ttl() = ToWire(*options.ttl);
   ASSIGN_OR_RETURN(const auto response, connection_->Call(request));
   return FromWire(response.probes());
 }
@@ -84,6 +86,12 @@ absl::Status Client::CancelStream(uint64_t id) const {
   v1::CancelStreamRequest request;
   request.set_id(id);
   return connection_->Call(request).status();
+}
+
+absl::StatusOr<Reloaded> Client::Reload() const {
+  ASSIGN_OR_RETURN(const auto response, connection_->Call(v1::ReloadRequest()));
+  return Reloaded{FromWire(response.added()), FromWire(response.changed()),
+                  FromWire(response.removed()), FromWire(response.notes())};
 }
 
 absl::StatusOr<DaemonStatus> Client::GetStatus(std::chrono::milliseconds timeout) const {

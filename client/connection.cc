@@ -198,6 +198,53 @@ absl::StatusOr<v1::ListVariablesResponse> Connection::Call(
   return channel_->Call(&Stub::ListVariables, request);
 }
 
+absl::StatusOr<v1::ReloadResponse> Connection::Call(const v1::ReloadRequest& request) {
+  return channel_->Call(&Stub::Reload, request);
+}
+
+absl::StatusOr<v1::AddRecorderResponse> Connection::Call(const v1::AddRecorderRequest& request) {
+  return channel_->Call(&Stub::AddRecorder, request);
+}
+
+absl::StatusOr<v1::ListRecordersResponse> Connection::Call(
+    const v1::ListRecordersRequest& request) {
+  return channel_->Call(&Stub::ListRecorders, request);
+}
+
+absl::StatusOr<v1::RemoveRecordersResponse> Connection::Call(
+    const v1::RemoveRecordersRequest& request) {
+  return channel_->Call(&Stub::RemoveRecorders, request);
+}
+
+absl::StatusOr<v1::CreateSnapshotResponse> Connection::Call(
+    const v1::CreateSnapshotRequest& request) {
+  return channel_->Call(&Stub::CreateSnapshot, request);
+}
+
+absl::StatusOr<v1::ListSnapshotsResponse> Connection::Call(
+    const v1::ListSnapshotsRequest& request) {
+  return channel_->Call(&Stub::ListSnapshots, request);
+}
+
+absl::StatusOr<v1::RemoveSnapshotsResponse> Connection::Call(
+    const v1::RemoveSnapshotsRequest& request) {
+  return channel_->Call(&Stub::RemoveSnapshots, request);
+}
+
+absl::Status Connection::FetchSnapshot(const v1::FetchSnapshotRequest& request,
+                                       const std::function<absl::Status(std::string_view)>& write) {
+  RETURN_IF_ERROR(CheckUtf8(request));
+  Channel::Context context(*channel_);
+  const auto reader = channel_->stub().FetchSnapshot(context.get(), request);
+  absl::Status written;
+  for (v1::FetchSnapshotResponse part; reader->Read(&part);) {
+    if (written.ok()) written = write(part.data());
+    if (!written.ok()) context.get()->TryCancel();
+  }
+  const grpc::Status status = reader->Finish();
+  return written.ok() && !status.ok() ? channel_->Explain(status) : written;
+}
+
 absl::StatusOr<v1::GetStatusResponse> Connection::GetStatus(std::chrono::milliseconds timeout) {
   return channel_->Call(&Stub::GetStatus, v1::GetStatusRequest(), timeout);
 }

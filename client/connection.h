@@ -3,24 +3,19 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 
 #include "client/private_daemon.h"
+#include "client/response_reader.h"
 #include "lib/base/fd.h"
+#include "tracerd/v1/recorder.pb.h"
 #include "tracerd/v1/source.pb.h"
 #include "tracerd/v1/status.pb.h"
 #include "tracerd/v1/stream.pb.h"
 
 namespace tracerd::client::internal {
-
-// The messages of one Subscribe call. Destroying it cancels the call.
-class ResponseReader {
- public:
-  virtual ~ResponseReader() = default;
-  // Fails at the end of the call too, since a stream's last message is its summary.
-  virtual absl::Status Read(v1::SubscribeResponse& response) = 0;
-};
 
 // Safe to use from any thread. It must outlive its readers.
 class Connection {
@@ -39,6 +34,15 @@ class Connection {
   absl::StatusOr<v1::ListFunctionsResponse> Call(const v1::ListFunctionsRequest& request);
   absl::StatusOr<v1::ListLinesResponse> Call(const v1::ListLinesRequest& request);
   absl::StatusOr<v1::ListVariablesResponse> Call(const v1::ListVariablesRequest& request);
+  absl::StatusOr<v1::ReloadResponse> Call(const v1::ReloadRequest& request);
+  absl::StatusOr<v1::AddRecorderResponse> Call(const v1::AddRecorderRequest& request);
+  absl::StatusOr<v1::ListRecordersResponse> Call(const v1::ListRecordersRequest& request);
+  absl::StatusOr<v1::RemoveRecordersResponse> Call(const v1::RemoveRecordersRequest& request);
+  absl::StatusOr<v1::CreateSnapshotResponse> Call(const v1::CreateSnapshotRequest& request);
+  absl::StatusOr<v1::ListSnapshotsResponse> Call(const v1::ListSnapshotsRequest& request);
+  absl::StatusOr<v1::RemoveSnapshotsResponse> Call(const v1::RemoveSnapshotsRequest& request);
+  absl::Status FetchSnapshot(const v1::FetchSnapshotRequest& request,
+                             const std::function<absl::Status(std::string_view)>& write);
   absl::StatusOr<v1::GetStatusResponse> GetStatus(std::chrono::milliseconds timeout);
   absl::StatusOr<std::unique_ptr<ResponseReader>> Subscribe(const v1::SubscribeRequest& request);
 

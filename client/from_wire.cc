@@ -1,5 +1,7 @@
 #include "client/from_wire.h"
 
+#include "lib/event/timestamp.h"
+
 namespace tracerd::client::internal {
 namespace {
 
@@ -22,7 +24,11 @@ std::optional<T> If(bool present, const T& value) {
 }  // namespace
 
 Time FromWire(const google::protobuf::Timestamp& wire) {
-  return Time(std::chrono::seconds(wire.seconds()) + std::chrono::nanoseconds(wire.nanos()));
+  return Time(std::chrono::nanoseconds(event::ToWallNs(wire)));
+}
+
+std::chrono::nanoseconds FromWire(const google::protobuf::Duration& wire) {
+  return std::chrono::seconds(wire.seconds()) + std::chrono::nanoseconds(wire.nanos());
 }
 
 NamedValue FromWire(const v1::NamedValue& wire) {
@@ -66,6 +72,21 @@ Task FromWire(const v1::Task& wire) {
           .truncated = FromWire(wire.truncated())};
 }
 
+Scope FromWire(const v1::Scope& wire) {
+  return {.file = wire.file(),
+          .pids = Numbers(wire.pids()),
+          .program = wire.program(),
+          .vmlinux = wire.vmlinux(),
+          .module = wire.module(),
+          .no_inlines = wire.no_inlines(),
+          .library_path = FromWire(wire.library_path()),
+          .source_dirs = FromWire(wire.source_dirs())};
+}
+
+Load FromWire(const v1::Load& wire) {
+  return {.hits_per_second = wire.hits_per_second(), .cpu_share = wire.cpu_share()};
+}
+
 Site FromWire(const v1::Site& wire) {
   return {.location = wire.location(),
           .address = wire.address(),
@@ -98,7 +119,11 @@ Probe FromWire(const v1::Probe& wire) {
           .stream_count = wire.stream_count(),
           .creator = wire.creator(),
           .create_time = FromWire(wire.create_time()),
-          .notes = FromWire(wire.notes())};
+          .notes = FromWire(wire.notes()),
+          .lifetime = static_cast<Lifetime>(wire.lifetime()),
+          .expire_time = If(wire.has_expire_time(), FromWire(wire.expire_time())),
+          .load = FromWire(wire.load()),
+          .declared_in = wire.declared_in()};
 }
 
 AddedProbe FromWire(const v1::AddedProbe& wire) {
@@ -149,7 +174,28 @@ Target FromWire(const v1::Target& wire) {
           .users = FromWire(wire.users()),
           .cpus = Numbers(wire.cpus()),
           .cgroups = FromWire(wire.cgroups()),
-          .units = FromWire(wire.units())};
+          .units = FromWire(wire.units()),
+          .wait = wire.wait()};
+}
+
+Budget FromWire(const v1::Budget& wire) { return {If(wire.has_cpu_share(), wire.cpu_share())}; }
+
+Subscription FromWire(const v1::SubscribeRequest& wire) {
+  std::vector<Detail> details;
+  for (const int detail : wire.details()) details.push_back(static_cast<Detail>(detail));
+  const bool has_budget = wire.budget().limit_case() != v1::Budget::LIMIT_NOT_SET;
+  return {.events = FromWire(wire.events()),
+          .events_or_specs = FromWire(wire.events_or_specs()),
+          .scope = FromWire(wire.scope()),
+          .target = FromWire(wire.target()),
+          .filter = wire.filter(),
+          .details = std::move(details),
+          .count = wire.count(),
+          .duration = If(wire.has_duration(), FromWire(wire.duration())),
+          .queue_bytes = wire.queue_bytes(),
+          .budget = If(has_budget, FromWire(wire.budget())),
+          .recorder = wire.recorder(),
+          .since = If(wire.has_since(), FromWire(wire.since()))};
 }
 
 Lost FromWire(const v1::Lost& wire) {
@@ -193,7 +239,11 @@ StreamInfo FromWire(const v1::StreamInfo& wire) {
           .filter = wire.filter(),
           .filter_in_kernel = wire.filter_in_kernel(),
           .totals = FromWire(wire.totals()),
-          .queued_bytes = wire.queued_bytes()};
+          .queued_bytes = wire.queued_bytes(),
+          .load = FromWire(wire.load()),
+          .budget = FromWire(wire.budget()),
+          .throttled = FromWire(wire.throttled()),
+          .recorder = wire.recorder()};
 }
 
 Feature FromWire(const v1::Feature& wire) {
@@ -213,6 +263,71 @@ DaemonStatus FromWire(const v1::GetStatusResponse& wire) {
           .stream_count = wire.stream_count(),
           .drain_threads = wire.drain_threads(),
           .activities = FromWire(wire.activities())};
+}
+
+Trigger FromWire(const v1::Trigger& wire) {
+  return {.condition = wire.condition(),
+          .event = wire.event(),
+          .after = If(wire.has_after(), FromWire(wire.after())),
+          .cooldown = If(wire.has_cooldown(), FromWire(wire.cooldown()))};
+}
+
+RecorderSpec FromWire(const v1::RecorderSpec& wire) {
+  return {.name = wire.name(),
+          .subscription = FromWire(wire.subscription()),
+          .keep = If(wire.has_keep(), FromWire(wire.keep())),
+          .keep_bytes = wire.keep_bytes(),
+          .triggers = FromWire(wire.triggers()),
+          .quota_bytes = wire.quota_bytes(),
+          .continuous = wire.continuous(),
+          .rotate_bytes = wire.rotate_bytes()};
+}
+
+Recorder FromWire(const v1::Recorder& wire) {
+  return {.spec = FromWire(wire.spec()),
+          .state = static_cast<RecorderState>(wire.state()),
+          .state_reason = wire.state_reason(),
+          .lifetime = static_cast<Lifetime>(wire.lifetime()),
+          .creator = wire.creator(),
+          .declared_in = wire.declared_in(),
+          .events = FromWire(wire.events()),
+          .totals = FromWire(wire.totals()),
+          .kept_events = wire.kept_events(),
+          .kept_bytes = wire.kept_bytes(),
+          .oldest_time = If(wire.has_oldest_time(), FromWire(wire.oldest_time())),
+          .lost_on_disk = wire.lost_on_disk()};
+}
+
+Firing FromWire(const v1::Firing& wire) {
+  return {.condition = wire.condition(),
+          .probe = wire.probe(),
+          .time = FromWire(wire.time()),
+          .mono_ns = wire.mono_ns(),
+          .pid = wire.pid(),
+          .tid = wire.tid()};
+}
+
+Snapshot FromWire(const v1::Snapshot& wire) {
+  return {.id = wire.id(),
+          .recorder = wire.recorder(),
+          .kind = static_cast<SnapshotKind>(wire.kind()),
+          .create_time = FromWire(wire.create_time()),
+          .size_bytes = wire.size_bytes(),
+          .path = wire.path(),
+          .event_count = If(wire.has_event_count(), wire.event_count()),
+          .firing = If(wire.has_firing(), FromWire(wire.firing()))};
+}
+
+RecordingInfo FromWire(const v1::RecordingHeader& wire) {
+  return {.writer_version = wire.writer_version(),
+          .host = wire.host(),
+          .kernel_release = wire.kernel_release(),
+          .start_time = FromWire(wire.start_time()),
+          .events = FromWire(wire.events()),
+          .recorder = wire.recorder(),
+          .kind = static_cast<SnapshotKind>(wire.kind()),
+          .event_count = If(wire.has_event_count(), wire.event_count()),
+          .firing = If(wire.has_firing(), FromWire(wire.firing()))};
 }
 
 }  // namespace tracerd::client::internal

@@ -4,7 +4,9 @@
 
 #include "absl/strings/ascii.h"
 #include "lib/event/schema.h"
+#include "tracerd/client/recorder.h"
 #include "tracerd/client/subscription.h"
+#include "tracerd/v1/recorder.pb.h"
 #include "tracerd/v1/stream.pb.h"
 
 namespace tracerd::client {
@@ -37,6 +39,9 @@ std::string_view Name(Change change) { return WordFor<v1::Change>(change); }
 std::string_view Name(Detail detail) { return WordFor<v1::Detail>(detail); }
 std::string_view Name(LossStage stage) { return WordFor<v1::LossStage>(stage); }
 std::string_view Name(EndReason reason) { return WordFor<v1::EndReason>(reason); }
+std::string_view Name(Lifetime lifetime) { return WordFor<v1::Lifetime>(lifetime); }
+std::string_view Name(RecorderState state) { return WordFor<v1::RecorderState>(state); }
+std::string_view Name(SnapshotKind kind) { return WordFor<v1::SnapshotKind>(kind); }
 
 std::string_view Name(MissingReason reason) {
   if (reason == MissingReason::kNone) return "none";

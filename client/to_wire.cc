@@ -19,6 +19,7 @@ v1::Target ToWire(const Target& target) {
   CopyTo(target.cpus, wire.mutable_cpus());
   CopyTo(target.cgroups, wire.mutable_cgroups());
   CopyTo(target.units, wire.mutable_units());
+  wire.set_wait(target.wait);
   return wire;
 }
 
@@ -40,6 +41,10 @@ absl::Status CheckItem(const google::protobuf::Message& message, const FieldDesc
 }
 
 }  // namespace
+
+google::protobuf::Duration ToWire(std::chrono::nanoseconds duration) {
+  return google::protobuf::util::TimeUtil::NanosecondsToDuration(duration.count());
+}
 
 v1::Scope ToWire(const Scope& scope) {
   v1::Scope wire;
@@ -66,11 +71,37 @@ v1::SubscribeRequest ToWire(const Subscription& subscription) {
   }
   wire.set_encoding(v1::ENCODING_COLUMNS);
   wire.set_count(subscription.count);
-  if (subscription.duration) {
-    *wire.mutable_duration() =
-        google::protobuf::util::TimeUtil::NanosecondsToDuration(subscription.duration->count());
-  }
+  if (subscription.duration) *wire.mutable_duration() = ToWire(*subscription.duration);
   wire.set_queue_bytes(subscription.queue_bytes);
+  if (subscription.budget && subscription.budget->cpu_share) {
+    wire.mutable_budget()->set_cpu_share(*subscription.budget->cpu_share);
+  } else if (subscription.budget) {
+    wire.mutable_budget()->set_unlimited(true);
+  }
+  wire.set_recorder(subscription.recorder);
+  if (subscription.since) *wire.mutable_since() = ToWire(*subscription.since);
+  // With a recorder, the daemon wants these unset and not merely empty.
+  if (wire.scope().ByteSizeLong() == 0) wire.clear_scope();
+  if (wire.target().ByteSizeLong() == 0) wire.clear_target();
+  return wire;
+}
+
+v1::RecorderSpec ToWire(const RecorderSpec& spec) {
+  v1::RecorderSpec wire;
+  wire.set_name(spec.name);
+  *wire.mutable_subscription() = ToWire(spec.subscription);
+  if (spec.keep) *wire.mutable_keep() = ToWire(*spec.keep);
+  wire.set_keep_bytes(spec.keep_bytes);
+  for (const Trigger& trigger : spec.triggers) {
+    v1::Trigger& added = *wire.add_triggers();
+    added.set_condition(trigger.condition);
+    added.set_event(trigger.event);
+    if (trigger.after) *added.mutable_after() = ToWire(*trigger.after);
+    if (trigger.cooldown) *added.mutable_cooldown() = ToWire(*trigger.cooldown);
+  }
+  wire.set_quota_bytes(spec.quota_bytes);
+  wire.set_continuous(spec.continuous);
+  wire.set_rotate_bytes(spec.rotate_bytes);
   return wire;
 }
 

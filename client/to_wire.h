@@ -5,13 +5,17 @@
 #include <vector>
 
 #include "lib/base/status.h"
+#include "tracerd/client/recorder.h"
 #include "tracerd/client/subscription.h"
+#include "tracerd/v1/recorder.pb.h"
 #include "tracerd/v1/stream.pb.h"
 
 namespace tracerd::client::internal {
 
+google::protobuf::Duration ToWire(std::chrono::nanoseconds duration);
 v1::Scope ToWire(const Scope& scope);
 v1::SubscribeRequest ToWire(const Subscription& subscription);
+v1::RecorderSpec ToWire(const RecorderSpec& spec);
 
 template <typename T, typename Repeated>
 void CopyTo(const std::vector<T>& items, Repeated* wire) {

@@ -37,27 +37,6 @@ absl::Status UsageError(std::string_view message, const Verb* verb) {
                                               verb != nullptr ? verb->name + " " : ""));
 }
 
-// These may come before the verb or after it.
-std::vector<Option> CommonOptions(Invocation& invocation, bool& help) {
-  const auto set_socket = [&](const std::string& path) {
-    invocation.socket = path;
-    return absl::OkStatus();
-  };
-  const auto set_format = [&](const std::string& format) {
-    invocation.json = format == "json";
-    if (invocation.json || format == "text") return absl::OkStatus();
-    return InvalidArgument("USAGE", Quoted(format) +
-                                        " is neither text nor json; to name a file "
-                                        "for a stream, use --output");
-  };
-  return {
-      {"-o,--format", "text|json", "The form of the output; JSON is one object per line",
-       set_format, true},
-      {"--socket", "PATH",
-       fmt::format("Default: $TRACECTL_SOCKET, then {}", client::kDefaultSocket), set_socket, true},
-      Flag("-h,--help", "Show this help", help)};
-}
-
 std::string OptionsHelp(const std::vector<Option>& options) {
   std::vector<Row> rows;
   for (const Option& option : options) {
@@ -75,9 +54,7 @@ std::string Overview(std::span<const Verb> verbs, const std::vector<Option>& opt
 }
 
 std::string VerbHelp(const Verb& verb, const std::vector<Option>& options) {
-  const std::string usage = fmt::format("tracectl {} [OPTIONS] {}{}", verb.name, verb.words.usage,
-                                        verb.takes_command ? " [-- COMMAND...]" : "");
-  return fmt::format("Usage: {}\n\n{}.\n\nOptions:\n{}{}", Trim(usage), verb.summary,
+  return fmt::format("Usage: {}\n\n{}.\n\nOptions:\n{}{}", UsageOf(verb), verb.summary,
                      OptionsHelp(options), verb.notes);
 }
 
@@ -185,11 +162,39 @@ absl::Status PlaceWords(const Verb& verb, Arguments words, const std::optional<A
 
 }  // namespace
 
+Invocation NewInvocation() {
+  const char* named = secure_getenv("TRACECTL_SOCKET");
+  if (named == nullptr || *named == '\0') return {};
+  return {.socket = named};
+}
+
+std::vector<Option> CommonOptions(Invocation& invocation, bool& help) {
+  const auto set_socket = [&](const std::string& path) {
+    invocation.socket = path;
+    return absl::OkStatus();
+  };
+  const auto set_format = [&](const std::string& format) {
+    invocation.json = format == "json";
+    if (invocation.json || format == "text") return absl::OkStatus();
+    return InvalidArgument("USAGE", Quoted(format) +
+                                        " is neither text nor json; to name a file "
+                                        "for a stream, use --output");
+  };
+  return {
+      {"-o,--format", "text|json", "The form of the output; JSON is one object per line",
+       set_format, true},
+      {"--socket", "PATH",
+       fmt::format("Default: $TRACECTL_SOCKET, then {}", client::kDefaultSocket), set_socket, true},
+      Flag("-h,--help", "Show this help", help)};
+}
+
+std::string UsageOf(const Verb& verb) {
+  return std::string(Trim(fmt::format("tracectl {} [OPTIONS] {}{}", verb.name, verb.words.usage,
+                                      verb.takes_command ? " [-- COMMAND...]" : "")));
+}
+
 absl::StatusOr<CommandLine> ParseCommandLine(Arguments arguments, std::span<const Verb> verbs) {
-  CommandLine line;
-  if (const char* named = secure_getenv("TRACECTL_SOCKET"); named != nullptr && *named != '\0') {
-    line.invocation.socket = named;
-  }
+  CommandLine line{.invocation = NewInvocation()};
   bool help = false, version = false;
   const std::vector<Option> common = CommonOptions(line.invocation, help);
   const auto first = common + std::vector{Flag("--version", "Show the version", version)};

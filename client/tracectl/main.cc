@@ -3,12 +3,17 @@
 #include <fcntl.h>
 
 #include "client/tracectl/command_line.h"
+#include "client/tracectl/completion.h"
+#include "client/tracectl/manual.h"
 #include "client/tracectl/output/output.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
 
 namespace tracerd::tracectl {
 namespace {
+
+// A daemon that is stopped must not hold up a shell for good.
+constexpr unsigned kCompletionSeconds = 20;
 
 // If one of them were closed, a socket would take its number and receive our output.
 void OpenStandardDescriptors() {
@@ -19,9 +24,20 @@ void OpenStandardDescriptors() {
 }
 
 absl::StatusOr<int> Run(std::vector<std::string> arguments) {
-  const Verb verbs[] = {TraceVerb(),  AddProbeVerb(),    ListProbesVerb(),   RemoveProbeVerb(),
-                        StreamVerb(), EventsVerb(),      FunctionsVerb(),    LinesVerb(),
-                        VarsVerb(),   ListStreamsVerb(), CancelStreamVerb(), StatusVerb()};
+  const Verb verbs[] = {
+      TraceVerb(),         AddProbeVerb(),       ListProbesVerb(),  RemoveProbeVerb(),
+      StreamVerb(),        EventsVerb(),         FunctionsVerb(),   LinesVerb(),
+      VarsVerb(),          RecordVerb(),         ScriptVerb(),      AddRecorderVerb(),
+      ListRecordersVerb(), RemoveRecorderVerb(), SnapshotVerb(),    ListSnapshotsVerb(),
+      FetchSnapshotVerb(), RemoveSnapshotVerb(), ListStreamsVerb(), CancelStreamVerb(),
+      StatusVerb(),        ReloadVerb()};
+  // These two serve the package's shell completion and manual page, and are not in the help.
+  const std::string first = arguments.empty() ? "" : arguments[0];
+  if (first == "__man") return Print(Manual(verbs));
+  if (first == "__complete") {
+    alarm(kCompletionSeconds);
+    return Print(Complete({arguments.begin() + 1, arguments.end()}, verbs));
+  }
   ASSIGN_OR_RETURN(const CommandLine line, ParseCommandLine(std::move(arguments), verbs));
   return line.verb != nullptr ? line.verb->run(line.invocation) : Print(line.text);
 }

@@ -1,84 +1,18 @@
 #include "client/tracectl/options.h"
 
-#include <fmt/format.h>
+#include <unistd.h>
 
-#include <algorithm>
-#include <utility>
-
+#include "client/tracectl/option_values.h"
+#include "client/tracectl/output/output.h"
 #include "client/tracectl/paths.h"
-#include "lib/base/text.h"
-#include "lib/base/units.h"
 
 namespace tracerd::tracectl {
 namespace {
-
-using client::Detail;
-
-// A setter that stores what `parse` makes of the value.
-template <typename T, typename Parse>
-auto Store(T& place, Parse parse) {
-  return [&place, parse](const std::string& value) -> absl::Status {
-    ASSIGN_OR_RETURN(place, parse(value));
-    return absl::OkStatus();
-  };
-}
-
-// An option that repeats, and whose value is a list with commas.
-template <typename T, typename Parse>
-Option ListOption(std::string names, std::string value_name, std::string help,
-                  std::vector<T>& items, Parse parse) {
-  const auto set = [&items, parse](const std::string& list) -> absl::Status {
-    const std::vector<std::string_view> parts = Split(list, ',');
-    if (parts.empty()) return EmptyValue();
-    for (const std::string_view part : parts) {
-      ASSIGN_OR_RETURN(const T item, parse(Trim(part)));
-      if (std::ranges::count(items, item) == 0) items.push_back(item);
-    }
-    return absl::OkStatus();
-  };
-  return {std::move(names), std::move(value_name), std::move(help), set, true};
-}
-
-absl::StatusOr<std::string> Verbatim(std::string_view text) { return std::string(text); }
-
-absl::StatusOr<uint32_t> ParsePid(std::string_view text) {
-  return ParsePositive(text, "a process or thread id", INT32_MAX);
-}
-
-absl::StatusOr<uint64_t> ParseCount(std::string_view text) {
-  return ParsePositive(text, "a number of events");
-}
-
-absl::StatusOr<std::chrono::nanoseconds> ParseDuration(std::string_view text) {
-  ASSIGN_OR_RETURN(const uint64_t ns, ParseDurationNs(text));
-  if (ns == 0) return InvalidArgument("BAD_DURATION", "it must be above zero, such as 5s");
-  return std::chrono::nanoseconds(ns);
-}
-
-absl::StatusOr<Detail> ParseDetail(std::string_view text) {
-  std::vector<std::string> names;
-  for (const Detail detail :
-       {Detail::kPpid, Detail::kUid, Detail::kExe, Detail::kCmdline, Detail::kAncestors}) {
-    if (Name(detail) == text) return detail;
-    names.emplace_back(Name(detail));
-  }
-  return InvalidArgument("USAGE", Quoted(text) + " is not one of " + Join(names, ", "));
-}
-
-absl::StatusOr<bool> ParseInt64Form(std::string_view text) {
-  if (text == "string" || text == "number") return text == "string";
-  return InvalidArgument("USAGE", Quoted(text) + " is neither number nor string");
-}
 
 std::vector<Option> TargetOptions(client::Target& target, bool& whole_machine) {
   const auto add_cpus = [&target](const std::string& list) -> absl::Status {
     ASSIGN_OR_RETURN(const std::vector<uint32_t> cpus, ParseCpuList(list));
     target.cpus.insert(target.cpus.end(), cpus.begin(), cpus.end());
-    return absl::OkStatus();
-  };
-  // The name of a cgroup may hold a comma.
-  const auto add_cgroup = [&target](const std::string& path) {
-    target.cgroups.push_back(path);
     return absl::OkStatus();
   };
   return {
@@ -87,22 +21,25 @@ std::vector<Option> TargetOptions(client::Target& target, bool& whole_machine) {
       ListOption("-t,--tid", "TID", "This thread", target.tids, ParsePid),
       ListOption("-u,--user", "USER", "Only this user's processes", target.users, Verbatim),
       {"-C,--cpu", "CPUS", "Only these CPUs, such as 0,2-5", add_cpus, true},
-      {"--cgroup", "PATH", "This cgroup and those below it", add_cgroup, true},
-      ListOption("--unit", "NAME", "This systemd unit", target.units, Verbatim),
+      // The name of a cgroup may hold a comma.
+      {"--cgroup", "PATH", "This cgroup and those below it; may be a glob", Append(target.cgroups),
+       true},
+      ListOption("--unit", "NAME", "This systemd unit; may be a glob", target.units, Verbatim),
+      Flag("--wait", "Accept a cgroup or a unit that does not exist yet", target.wait),
       Flag("-a,--all", "The whole machine (the default)", whole_machine),
       Flag("--no-children", "Leave out the descendants of -p or COMMAND", target.no_children),
   };
 }
 
-}  // namespace
-
-absl::StatusOr<uint64_t> ParsePositive(std::string_view text, std::string_view what,
-                                       uint64_t most) {
-  const auto number = ParseInteger<uint64_t>(Trim(text));
-  if (number && *number > 0 && *number <= most) return *number;
-  return InvalidArgument("USAGE", fmt::format("{} is not {}: give a whole number from 1 to {}",
-                                              Quoted(text), what, most));
+Option FilterOption(std::string& filter) {
+  return {"--filter", "EXPR", "Only events for which EXPR holds", Store(filter, Verbatim)};
 }
+
+Option CountOption(uint64_t& count) {
+  return {"--count", "N", "End after N events", Store(count, ParseCount)};
+}
+
+}  // namespace
 
 std::vector<Option> FileOptions(client::Scope& scope) {
   const auto add_source = [&scope](const std::string& folder) -> absl::Status {
@@ -133,20 +70,56 @@ std::vector<Option> StreamOptions(StreamSettings& settings) {
   client::Subscription& wanted = settings.subscription;
   return TargetOptions(wanted.target, settings.whole_machine) +
          std::vector<Option>{
-             {"--filter", "EXPR", "Only events for which EXPR holds",
-              Store(wanted.filter, Verbatim)},
-             ListOption("--with", "LIST", "Add any of ppid,uid,exe,cmdline,ancestors",
+             FilterOption(wanted.filter),
+             ListOption("--with", "DETAILS", "Add any of ppid,uid,exe,cmdline,ancestors",
                         wanted.details, ParseDetail),
-             {"--count", "N", "End after N events", Store(wanted.count, ParseCount)},
+             CountOption(wanted.count),
              {"--duration", "TIME", "End after this long, such as 5s",
               Store(wanted.duration, ParseDuration)},
+             {"--budget", "100%|off", "The share of one CPU that the hits may cost (10%)",
+              Store(wanted.budget, ParseBudget)},
              {"--queue-size", "SIZE", "What the daemon may hold for a slow reader (32MiB)",
               Store(wanted.queue_bytes, ParseSize)},
-             {"--output", "FILE", "Write to FILE instead of standard output",
-              Store(settings.output_path, Verbatim)},
-             {"--int64", "number|string", "The JSON form of 64-bit integers",
-              Store(settings.quote_int64, ParseInt64Form)},
          };
+}
+
+std::vector<Option> TraceOptions(StreamSettings& settings) {
+  client::Scope& scope = settings.subscription.scope;
+  return FileOptions(scope) + std::vector{NoInlinesOption(scope)} + StreamOptions(settings);
+}
+
+std::vector<Option> PlaybackOptions(client::Playback& playback) {
+  return {{"-i,--input", "FILE", "A recording, or - for standard input; several are read in turn",
+           Append(playback.files), true},
+          ListOption("-p,--pid", "PID", "Only this process", playback.pids, ParsePid),
+          ListOption("-t,--tid", "TID", "Only this thread", playback.tids, ParsePid),
+          FilterOption(playback.filter),
+          {"--from", "WHEN", "Only events from then on", Store(playback.from, ParseMoment)},
+          {"--to", "WHEN", "Only events up to then", Store(playback.to, ParseMoment)},
+          CountOption(playback.count)};
+}
+
+Option Int64Option(StreamSettings& settings) {
+  return {"--int64", "number|string", "The JSON form of 64-bit integers",
+          Store(settings.quote_int64, ParseInt64Form)};
+}
+
+std::vector<Option> PrintOptions(StreamSettings& settings) {
+  return {{"--output", "FILE", "Write to FILE instead of standard output",
+           Store(settings.output_path, Verbatim)},
+          Int64Option(settings)};
+}
+
+Option RecordingOutputOption(std::string& path) {
+  return {"--output", "FILE", "Write the recording to FILE, or with - to standard output",
+          Store(path, Verbatim)};
+}
+
+absl::Status CheckRecordingOutput(const std::string& path, bool json) {
+  if (!Output::IsStandard(path) || (!json && isatty(STDOUT_FILENO) == 0)) return absl::OkStatus();
+  return InvalidArgument("USAGE", std::string("a recording is binary, so it cannot go to ") +
+                                      (json ? "standard output beside JSON" : "a terminal") +
+                                      "\n  name a file with --output");
 }
 
 }  // namespace tracerd::tracectl

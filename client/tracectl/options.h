@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/tracectl/verb.h"
+#include "tracerd/client/recording.h"
 #include "tracerd/client/subscription.h"
 
 namespace tracerd::tracectl {
@@ -21,15 +22,27 @@ Option NoInlinesOption(client::Scope& scope);
 struct StreamSettings {
   client::Subscription subscription;
   bool whole_machine = false;
+  client::Playback playback;  // is read instead, if it has files
   std::string output_path;
+  bool writes_recording = false;  // to that path, which leaves JSON on standard output
   bool quote_int64 = false;
 };
 
-// Whose events, which of them, for how long, and where to.
+// Whose events, which of them, for how long, and at what cost.
 std::vector<Option> StreamOptions(StreamSettings& settings);
 
-// A number above zero. `what` is such as "a process id".
-absl::StatusOr<uint64_t> ParsePositive(std::string_view text, std::string_view what,
-                                       uint64_t most = UINT64_MAX);
+// Those, and where to look for the places of specs.
+std::vector<Option> TraceOptions(StreamSettings& settings);
+
+// Which recordings, and which of their events.
+std::vector<Option> PlaybackOptions(client::Playback& playback);
+
+Option Int64Option(StreamSettings& settings);
+
+// That, and where events are printed.
+std::vector<Option> PrintOptions(StreamSettings& settings);
+
+Option RecordingOutputOption(std::string& path);
+absl::Status CheckRecordingOutput(const std::string& path, bool json);
 
 }  // namespace tracerd::tracectl

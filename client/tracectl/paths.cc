@@ -62,6 +62,11 @@ absl::StatusOr<std::string> FindProgram(const std::string& name) {
                   "cannot run " + Quoted(name) + ": command not found on PATH" + hint);
 }
 
+bool IsSameFile(const std::string& one, const std::string& other) {
+  std::error_code ignored;
+  return IsFile(one) && fs::equivalent(one, other, ignored);
+}
+
 absl::StatusOr<std::string> ResolveFile(const std::string& name) {
   if (HasSlash(name) || IsFile(name)) return AbsolutePath(name);
   return FindProgram(name).value_or(name);

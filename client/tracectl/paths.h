@@ -14,6 +14,9 @@ absl::StatusOr<std::string> AbsolutePath(const std::string& path);
 // The absolute path of the file that a shell would run for `name`.
 absl::StatusOr<std::string> FindProgram(const std::string& name);
 
+// Whether both paths lead to one regular file.
+bool IsSameFile(const std::string& one, const std::string& other);
+
 // The value of -x: a path, or else a program on PATH, or else a short name for the daemon to find.
 absl::StatusOr<std::string> ResolveFile(const std::string& name);
 

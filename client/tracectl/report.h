@@ -1,7 +1,8 @@
-// The course of every verb but the two that stream: connect, make one call, print its result.
+// The course of every verb that reads no stream: connect, make one call, print its result.
 
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,11 @@ absl::StatusOr<int> Report(const Invocation& invocation, Needs needs, Call call,
   }());
   return Print(invocation.json ? as_json(result) : as_text(result));
 }
+
+// The same for a call that gives the names of what it has removed.
+absl::StatusOr<int> ReportRemoved(
+    const Invocation& invocation,
+    const std::function<absl::StatusOr<std::vector<std::string>>(const client::Client&)>& call);
 
 // The lines of `record(item)` for each of `items`.
 template <typename Items, typename Record>

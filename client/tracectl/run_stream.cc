@@ -8,6 +8,7 @@
 #include "client/tracectl/command.h"
 #include "client/tracectl/paths.h"
 #include "client/tracectl/progress.h"
+#include "client/tracectl/request.h"
 #include "client/tracectl/stream_control.h"
 #include "client/tracectl/stream_printer.h"
 #include "client/tracectl/watcher.h"
@@ -18,22 +19,6 @@ namespace {
 
 using client::EndReason;
 
-bool NamesProcesses(const client::Target& target) {
-  return !target.pids.empty() || !target.tids.empty() || !target.cgroups.empty() ||
-         !target.units.empty();
-}
-
-// The folders in which the command, which has our environment, looks for libraries first.
-std::vector<std::string> LibraryPath() {
-  const char* list = std::getenv("LD_LIBRARY_PATH");
-  std::vector<std::string> folders;
-  for (const std::string_view folder : Split(list != nullptr ? list : "", ':')) {
-    const auto absolute = AbsolutePath(std::string(folder));
-    if (absolute.ok() && IsUtf8(*absolute)) folders.push_back(*absolute);
-  }
-  return folders;
-}
-
 class Session {
  public:
   Session(const Invocation& invocation, const StreamSettings& settings, Output output,
@@ -42,21 +27,23 @@ class Session {
         settings_(settings),
         output_(std::move(output)),
         command_(std::move(command)),
-        traces_command_(command_ && !settings.whole_machine &&
-                        !NamesProcesses(settings.subscription.target)) {}
+        traces_command_(command_ && TracesCommand(settings)) {}
 
-  absl::StatusOr<int> Run(Needs needs) {
-    ASSIGN_OR_RETURN(const auto watcher, Watcher::Start(output_.fd(), Handlers()));
-    absl::StatusOr<client::Summary> summary = ReadStream(needs);
+  absl::StatusOr<int> Run(Needs needs, const MakeConsumer& make_consumer) {
+    const int watched_fd =
+        settings_.writes_recording && invocation_.json ? STDOUT_FILENO : output_.fd();
+    ASSIGN_OR_RETURN(const auto watcher, Watcher::Start(watched_fd, Handlers()));
+    absl::StatusOr<client::Summary> summary = ReadStream(needs, *make_consumer(output_));
     control_.Finish();
-    if (!summary.ok() && control_.abandoned()) summary = Output::Closed();
+    if (!summary.ok() && (control_.abandoned() || output_.ReaderHasGone()))
+      summary = Output::Closed();
     if (Output::IsClosed(summary.status())) return EndWithoutReader();
     // Before `ready` there is no summary to wait for, so a signal has its usual effect.
     if (!summary.ok() && !ready_ && signal_ != 0) DieBy(signal_);
 
     // Said before the wait, which may be long.
     if (!summary.ok()) Say(MessageOf(summary.status()));
-    if (summary.ok()) ExplainEnd(summary->end_reason);
+    if (summary.ok() && !plays()) ExplainEnd(summary->end_reason);
     const int command_status = released_ ? AwaitCommand() : 0;
     if (!summary.ok()) return kExitFailure;
     if (released_) return command_status;
@@ -65,6 +52,8 @@ class Session {
   }
 
  private:
+  bool plays() const { return !settings_.playback.files.empty(); }
+
   Watcher::Handlers Handlers() {
     const auto interrupted = [this](int signal, bool from_terminal) {
       if (released_ && !from_terminal) command_->Signal(signal);
@@ -78,31 +67,14 @@ class Session {
     return {interrupted, child_changed, [this] { control_.Abandon(); }};
   }
 
-  client::Subscription Subscription() const {
-    client::Subscription wanted = settings_.subscription;
-    if (!wanted.events_or_specs.empty()) {
-      wanted.scope.pids = wanted.target.pids;
-      wanted.scope.pids.insert(wanted.scope.pids.end(), wanted.target.tids.begin(),
-                               wanted.target.tids.end());
-      const bool search_command = command_ && !NamesProcesses(wanted.target);
-      if (search_command && IsUtf8(command_->path())) {
-        wanted.scope.program = command_->path();
-        wanted.scope.library_path = LibraryPath();
-      }
-    }
-    if (traces_command_) {
-      wanted.target.pids = {static_cast<uint32_t>(command_->pid())};
-      wanted.target.start_at_exec = true;
-    }
-    return wanted;
-  }
-
   absl::StatusOr<client::Stream> Open(Needs needs) {
+    if (plays()) return client::Stream::Play(settings_.playback);
     ASSIGN_OR_RETURN(const client::Client client, Connect(invocation_, needs));
     control_.SetClient(client);
     const Progress progress(client);
-    ASSIGN_OR_RETURN(client::Stream stream, client.Subscribe(Subscription()));
-    if (command_) {
+    ASSIGN_OR_RETURN(client::Stream stream,
+                     client.Subscribe(MakeSubscription(settings_, command_.get())));
+    if (command_ && settings_.subscription.recorder.empty()) {
       std::vector<client::Probe> probes = stream.private_probes();
       const client::Subscription& wanted = settings_.subscription;
       const auto shared =
@@ -113,13 +85,12 @@ class Session {
     return stream;
   }
 
-  absl::StatusOr<client::Summary> ReadStream(Needs needs) {
+  absl::StatusOr<client::Summary> ReadStream(Needs needs, StreamConsumer& consumer) {
     ASSIGN_OR_RETURN(client::Stream stream, Open(needs));
     control_.SetStream(stream.id());
     if (control_.stopped()) return absl::CancelledError("interrupted");
     ready_ = true;
-    StreamPrinter printer(output_, invocation_.json, settings_.quote_int64);
-    RETURN_IF_ERROR(printer.PrintReady(stream));
+    RETURN_IF_ERROR(consumer.Begin(stream));
     if (command_) {
       released_ = true;
       RETURN_IF_ERROR(command_->Release(std::move(semaphores_)));
@@ -127,8 +98,9 @@ class Session {
       if (signal_ != 0) command_->Signal(signal_);
     }
     for (;;) {
+      if (plays() && control_.stopped()) RETURN_IF_ERROR(stream.Stop());
       ASSIGN_OR_RETURN(const client::Message message, stream.Next());
-      RETURN_IF_ERROR(printer.Print(message));
+      RETURN_IF_ERROR(consumer.Take(message));
       if (const auto* summary = std::get_if<client::Summary>(&message)) return *summary;
     }
   }
@@ -138,6 +110,9 @@ class Session {
     if (reason == EndReason::kShutdown) Say("the stream ended because tracerd is stopping");
     if (reason == EndReason::kProbesRemoved)
       Say("the stream ended because its probes were removed");
+    if (reason == EndReason::kRecorderRemoved) {
+      Say("the stream ended because its recorder was removed or replaced");
+    }
     if (reason == EndReason::kCancelled && !control_.stopped()) {
       Say("the stream was ended by cancel-stream");
     }
@@ -179,19 +154,31 @@ class Session {
 }  // namespace
 
 absl::StatusOr<int> RunStream(const Invocation& invocation, const StreamSettings& settings,
-                              Needs needs) {
-  if (settings.whole_machine && NamesProcesses(settings.subscription.target)) {
+                              Needs needs, const MakeConsumer& make_consumer) {
+  RETURN_IF_ERROR(CheckTarget(settings));
+  for (const std::string& input : settings.playback.files) {
+    if (!IsSameFile(input == "-" ? "/dev/stdin" : input, settings.output_path)) continue;
     return InvalidArgument("USAGE",
-                           "-a means the whole machine, so it cannot go with -p, -t, --cgroup or "
-                           "--unit\n  leave out one or the other");
+                           Quoted(settings.output_path) +
+                               " is both read and written\n  name another file with --output");
   }
   ASSIGN_OR_RETURN(Output output, Output::Open(settings.output_path));
   std::unique_ptr<Command> command;
   if (!invocation.command.empty()) {
-    ASSIGN_OR_RETURN(command,
-                     Command::Hold(invocation.command, invocation.json && output.is_standard()));
+    const bool output_is_taken = settings.writes_recording
+                                     ? invocation.json || output.is_standard()
+                                     : invocation.json && output.is_standard();
+    ASSIGN_OR_RETURN(command, Command::Hold(invocation.command, output_is_taken));
   }
-  return Session(invocation, settings, std::move(output), std::move(command)).Run(needs);
+  return Session(invocation, settings, std::move(output), std::move(command))
+      .Run(needs, make_consumer);
+}
+
+absl::StatusOr<int> PrintStream(const Invocation& invocation, const StreamSettings& settings,
+                                Needs needs) {
+  return RunStream(invocation, settings, needs, [&](Output& output) {
+    return std::make_unique<StreamPrinter>(output, invocation.json, settings.quote_int64);
+  });
 }
 
 }  // namespace tracerd::tracectl

@@ -1,6 +1,7 @@
 #include "client/tracectl/stream_printer.h"
 
 #include "client/tracectl/output/probe_report.h"
+#include "client/tracectl/output/recorder_report.h"
 #include "client/tracectl/output/stream_records.h"
 #include "client/tracectl/output/table.h"
 #include "lib/base/text.h"
@@ -25,6 +26,12 @@ void SayCaveats(const std::vector<client::Probe>& probes) {
   }
 }
 
+// What is wrong with a recording is said on standard error even beside JSON.
+bool IsWarning(const auto&) { return false; }
+bool IsWarning(const client::Notice& notice) {
+  return notice.code.starts_with("recording_") || notice.code == "write_failed";
+}
+
 }  // namespace
 
 StreamPrinter::StreamPrinter(Output& output, bool json, bool quote_int64)
@@ -32,15 +39,17 @@ StreamPrinter::StreamPrinter(Output& output, bool json, bool quote_int64)
       json_(json),
       formatter_(json ? MakeJsonFormatter(quote_int64) : MakeTextFormatter()) {}
 
-absl::Status StreamPrinter::PrintReady(const client::Stream& stream) {
+absl::Status StreamPrinter::Begin(client::Stream& stream) {
   SayCaveats(stream.private_probes());
-  if (isatty(STDERR_FILENO) != 0) {
+  if (stream.id() != 0 && isatty(STDERR_FILENO) != 0) {
     Say("tracing " + Enumerate(stream.events(), "event") + "; Ctrl-C ends it");
   }
   // Writing nothing still empties a file of its old contents.
   if (!json_) return output_.Write("");
-  return output_.Write(
-      JsonObject("ready").Add("stream_id", stream.id()).Add("events", stream.events()).Line());
+  JsonObject ready("ready");
+  ready.AddIfSet("stream_id", stream.id()).Add("events", stream.events());
+  if (stream.recording()) ready.Add("recording", RecordingJson(*stream.recording()));
+  return output_.Write(ready.Line());
 }
 
 absl::Status StreamPrinter::PrintOne(const client::Batch& batch) {
@@ -51,12 +60,11 @@ absl::Status StreamPrinter::PrintOne(const client::Batch& batch) {
 
 template <typename T>
 absl::Status StreamPrinter::PrintOne(const T& message) {
-  if (json_) return output_.Write(Record(message).Line());
-  Say(Sentence(message));
-  return absl::OkStatus();
+  if (!json_ || IsWarning(message)) Say(Sentence(message));
+  return json_ ? output_.Write(Record(message).Line()) : absl::OkStatus();
 }
 
-absl::Status StreamPrinter::Print(const client::Message& message) {
+absl::Status StreamPrinter::Take(const client::Message& message) {
   return std::visit([this](const auto& each) { return this->PrintOne(each); }, message);
 }
 

@@ -6,18 +6,18 @@
 
 #include "client/tracectl/output/event_formatter.h"
 #include "client/tracectl/output/output.h"
-#include "tracerd/client/stream.h"
+#include "client/tracectl/stream_consumer.h"
 
 namespace tracerd::tracectl {
 
 // JSON has a record for everything. Text has only events in the output; the rest goes to standard
 // error.
-class StreamPrinter {
+class StreamPrinter : public StreamConsumer {
  public:
   StreamPrinter(Output& output, bool json, bool quote_int64);
 
-  absl::Status PrintReady(const client::Stream& stream);
-  absl::Status Print(const client::Message& message);
+  absl::Status Begin(client::Stream& stream) override;
+  absl::Status Take(const client::Message& message) override;
 
  private:
   absl::Status PrintOne(const client::Batch& batch);

@@ -42,12 +42,28 @@ struct Invocation {
   std::vector<std::string> command;  // what follows "--"
 };
 
+// What a shell offers for a verb's words.
+enum class Completes : uint8_t {
+  kNothing,
+  kEvents,
+  kPlaces,
+  kSpecs,
+  kSpecsOrEvents,
+  kNameThenSpecsOrEvents,
+  kProbes,
+  kRecorders,
+  kSnapshots,
+  kStreams,
+  kRecordedEvents,
+};
+
 struct Words {
   static constexpr size_t kAny = SIZE_MAX;
 
   std::string usage;  // such as "SPEC..."
   size_t least = 0;
   size_t most = 0;
+  Completes completes = Completes::kNothing;
 };
 
 struct Verb {

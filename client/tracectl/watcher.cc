@@ -32,6 +32,7 @@ absl::StatusOr<std::unique_ptr<Watcher>> Watcher::Start(int output_fd, Handlers 
   const sigset_t watched = SetOf({SIGINT, SIGTERM, SIGCHLD});
   pthread_sigmask(SIG_BLOCK, &watched, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   UniqueFd signals(signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK));
   UniqueFd stop(eventfd(0, EFD_CLOEXEC));
   if (!signals.valid() || !stop.valid()) return ErrnoError(errno, "cannot watch for signals");

@@ -20,7 +20,8 @@ class Watcher {
     std::function<void()> output_closed;
   };
 
-  // Takes over those signals for good, and ignores SIGPIPE. Call it before any thread exists.
+  // Takes over those signals for good, and ignores SIGPIPE and SIGXFSZ. Call it before any thread
+  // exists.
   static absl::StatusOr<std::unique_ptr<Watcher>> Start(int output_fd, Handlers handlers);
 
   Watcher(const Watcher&) = delete;

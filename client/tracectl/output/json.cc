@@ -4,6 +4,8 @@
 
 #include <ctime>
 
+#include <cmath>
+
 #include "client/tracectl/output/escape.h"
 
 namespace tracerd::tracectl {
@@ -19,5 +21,9 @@ std::string FormatTime(client::Time time) {
 }
 
 std::string JsonObject::Encode(std::string_view text) { return JsonString(text); }
+
+std::string JsonObject::Encode(double number) {
+  return std::isfinite(number) ? fmt::format("{}", number) : "null";
+}
 
 }  // namespace tracerd::tracectl

@@ -2,8 +2,10 @@
 
 #pragma once
 
+#include <chrono>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,7 +24,7 @@ class JsonObject {
   // A record, which opens with its "type".
   explicit JsonObject(std::string_view type) { Add("type", type); }
 
-  // `value` is text, an integer, a bool, a time, a JsonObject, or a vector of one of these.
+  // `value` is text, a number, a bool, a time, a duration, a JsonObject, or a vector of those.
   template <typename T>
   JsonObject& Add(std::string_view key, const T& value) {
     members_ += (members_.empty() ? "" : ",") + Encode(key) + ":" + Encode(value);
@@ -39,6 +41,11 @@ class JsonObject {
     }
   }
 
+  template <typename T>
+  JsonObject& AddIfSet(std::string_view key, const std::optional<T>& value) {
+    return value ? Add(key, *value) : *this;
+  }
+
   bool empty() const { return members_.empty(); }
   // What is between the braces.
   const std::string& members() const { return members_; }
@@ -48,6 +55,8 @@ class JsonObject {
  private:
   static std::string Encode(std::string_view text);
   static std::string Encode(client::Time time) { return Encode(FormatTime(time)); }
+  static std::string Encode(double number);
+  static std::string Encode(std::chrono::nanoseconds span) { return std::to_string(span.count()); }
   static std::string Encode(const JsonObject& object) { return object.Text(); }
 
   template <std::integral T>

@@ -33,7 +33,7 @@ int WriteWaiting(int fd, std::string_view data) {
 
 absl::StatusOr<Output> Output::Open(const std::string& path) {
   Output output;
-  if (path.empty() || path == "-" || path == "/dev/stdout") return output;
+  if (IsStandard(path)) return output;
   output.name_ = Quoted(path);
   output.file_.Reset(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC | O_NOCTTY, 0666));
   struct stat about {};
@@ -42,6 +42,15 @@ absl::StatusOr<Output> Output::Open(const std::string& path) {
   }
   output.holds_old_data_ = S_ISREG(about.st_mode) && about.st_size > 0;
   return output;
+}
+
+bool Output::IsStandard(const std::string& path) {
+  return path.empty() || path == "-" || path == "/dev/stdout";
+}
+
+bool Output::ReaderHasGone() const {
+  pollfd watched{.fd = fd()};
+  return poll(&watched, 1, 0) > 0;
 }
 
 absl::Status Output::Write(std::string_view data) {

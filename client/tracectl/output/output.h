@@ -18,11 +18,15 @@ class Output {
   // "" and "-" are standard output. A file keeps its old contents until the first Write().
   static absl::StatusOr<Output> Open(const std::string& path);
 
+  static bool IsStandard(const std::string& path);
+
   int fd() const { return file_.valid() ? file_.get() : STDOUT_FILENO; }
   bool is_standard() const { return !file_.valid(); }
 
   // Fails with Closed() if nobody reads any more.
   absl::Status Write(std::string_view data);
+
+  bool ReaderHasGone() const;
 
   // The error that ends tracectl quietly.
   static absl::Status Closed();

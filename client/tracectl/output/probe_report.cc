@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "client/tracectl/output/escape.h"
+#include "client/tracectl/output/table.h"
 #include "lib/base/text.h"
 
 namespace tracerd::tracectl {
@@ -67,13 +68,18 @@ std::string DescribeProbe(const client::Probe& probe) {
     text += "  field " + Printable(field.name + ": " + TypeName(field.type)) + "\n";
   }
   text += DescribeSites(probe.sites);
+  if (probe.lifetime == client::Lifetime::kPersistent) text += "  persistent\n";
+  if (!probe.declared_in.empty()) text += "  declared in " + Printable(probe.declared_in) + "\n";
+  if (probe.expire_time) text += "  expires at " + FormatSecond(*probe.expire_time) + "\n";
   for (const std::string& caveat : Caveats(probe)) text += "  " + Printable(caveat) + "\n";
   return text;
 }
 
 std::vector<std::string> Caveats(const client::Probe& probe) {
   std::vector<std::string> caveats;
-  if (probe.state == client::ProbeState::kStale) caveats.push_back("stale: " + probe.state_reason);
+  if (!probe.state_reason.empty()) {
+    caveats.push_back(fmt::format("{}: {}", Name(probe.state), probe.state_reason));
+  }
   for (const auto& [location, reason] : probe.uncovered) {
     caveats.push_back(fmt::format("not covered: {}: {}", location, reason));
   }
@@ -116,6 +122,11 @@ JsonObject ProbeRecord(const client::Probe& probe) {
       .Add("state", Name(probe.state))
       .AddIfSet("state_reason", probe.state_reason)
       .Add("streams", probe.stream_count)
+      .Add("hits_per_second", probe.load.hits_per_second)
+      .Add("cpu_share", probe.load.cpu_share)
+      .Add("lifetime", Name(probe.lifetime))
+      .AddIfSet("expires", probe.expire_time)
+      .AddIfSet("declared_in", probe.declared_in)
       .AddIfSet("creator", probe.creator);
   if (probe.create_time != client::Time()) record.Add("created", probe.create_time);
   return record.Add("fields", Map(probe.fields, FieldJson))

@@ -16,6 +16,8 @@ std::string_view Cause(client::LossStage stage) {
       return "the output was read too slowly; add a --filter, or raise --queue-size";
     case client::LossStage::kDecode:
       return "their records could not be decoded";
+    case client::LossStage::kDisk:
+      return "the recording could not be written, or is damaged";
   }
   return "the cause is of a kind that this tracectl does not know";
 }

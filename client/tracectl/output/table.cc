@@ -44,4 +44,23 @@ std::string FormatSecond(client::Time time) {
   return full.substr(0, full.rfind('.')) + "Z";
 }
 
+std::string FormatSpan(std::chrono::nanoseconds span) {
+  constexpr std::pair<std::string_view, int64_t> kUnits[] = {
+      {"h", 3'600'000'000'000}, {"m", 60'000'000'000}, {"s", 1'000'000'000},
+      {"ms", 1'000'000},        {"us", 1'000},         {"ns", 1}};
+  std::string text;
+  int64_t rest_ns = span.count();
+  for (const auto& [name, unit_ns] : kUnits) {
+    if (rest_ns >= unit_ns) text += fmt::format("{}{}", rest_ns / unit_ns, name);
+    rest_ns %= unit_ns;
+  }
+  return text.empty() ? "0s" : text;
+}
+
+std::string FormatRate(double per_second) {
+  return fmt::format("{:.{}f}", per_second, per_second > 0 && per_second < 10 ? 1 : 0);
+}
+
+std::string FormatShare(double share) { return fmt::format("{:.1f}%", 100 * share); }
+
 }  // namespace tracerd::tracectl

@@ -21,4 +21,13 @@ std::string Count(uint64_t count, std::string_view noun);
 // "2026-01-02T03:04:05Z".
 std::string FormatSecond(client::Time time);
 
+// "1h30m" or "250ms".
+std::string FormatSpan(std::chrono::nanoseconds span);
+
+// "12500", or "0.4" for what is rare.
+std::string FormatRate(double per_second);
+
+// "12.5%" for 0.125.
+std::string FormatShare(double share);
+
 }  // namespace tracerd::tracectl

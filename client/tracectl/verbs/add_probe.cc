@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "client/tracectl/option_values.h"
 #include "client/tracectl/options.h"
 #include "client/tracectl/output/probe_report.h"
 #include "client/tracectl/report.h"
@@ -20,6 +21,7 @@ All of them are added, or none. A probe costs nothing until it is streamed.
 Examples:
   tracectl add-probe -x ./prog 'in=parse buf:string length' 'out=parse%return $retval'
   tracectl add-probe -p 1234 'http.c:212 request->path:string'
+  tracectl add-probe --persist --ttl 7d -x /usr/bin/web 'get%return $duration'
   tracectl add-probe --dry-run 'vfs_read count'
 )help";
 
@@ -67,13 +69,17 @@ Verb AddProbeVerb() {
   const auto settings = std::make_shared<Settings>();
   const std::vector<Option> own = {
       NoInlinesOption(settings->scope),
+      Flag("--persist", "Keep it across restarts and reboots; it waits for a missing file",
+           settings->options.persist),
+      {"--ttl", "TIME", "Remove it after this long, such as 10m",
+       Store(settings->options.ttl, ParseDuration)},
       Flag("--replace", "Replace a different probe of that name; its streams stay open",
            settings->options.replace),
       Flag("--dry-run", "Show what would be added; needs no running daemon",
            settings->options.dry_run)};
   return {.name = "add-probe",
           .summary = "Add probes to a running daemon, for any client to stream",
-          .words = {"SPEC...", 1, Words::kAny},
+          .words = {"SPEC...", 1, Words::kAny, Completes::kSpecs},
           .options = ScopeOptions(settings->scope) + own,
           .notes = kNotes,
           .run = [settings](const Invocation& invocation) { return Run(invocation, *settings); }};

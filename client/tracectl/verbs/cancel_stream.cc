@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "client/tracectl/options.h"
+#include "client/tracectl/option_values.h"
 #include "client/tracectl/output/json.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
@@ -30,7 +30,7 @@ absl::StatusOr<int> Run(const Invocation& invocation) {
 Verb CancelStreamVerb() {
   return {.name = "cancel-stream",
           .summary = "End any client's stream",
-          .words = {"ID", 1, 1},
+          .words = {"ID", 1, 1, Completes::kStreams},
           .notes = kNotes,
           .run = Run};
 }

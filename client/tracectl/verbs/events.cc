@@ -52,7 +52,7 @@ absl::StatusOr<int> Run(const Invocation& invocation) {
 Verb EventsVerb() {
   return {.name = "events",
           .summary = "List the probes and tracepoints that can be streamed, with their fields",
-          .words = {"[GLOB...]", 0, Words::kAny},
+          .words = {"[GLOB...]", 0, Words::kAny, Completes::kEvents},
           .notes = kNotes,
           .run = Run};
 }

@@ -62,7 +62,7 @@ Verb FunctionsVerb() {
   const Option verbose = Flag("-v,--verbose", "Show where each is declared", settings->verbose);
   return {.name = "functions",
           .summary = "List the functions of a program, a library or the kernel",
-          .words = {"[GLOB]", 0, 1},
+          .words = {"[GLOB]", 0, 1, Completes::kPlaces},
           .options = ScopeOptions(settings->scope) + std::vector{verbose},
           .notes = kNotes,
           .run = [settings](const Invocation& invocation) { return Run(invocation, *settings); }};

@@ -71,7 +71,7 @@ Verb LinesVerb() {
   const auto scope = std::make_shared<client::Scope>();
   return {.name = "lines",
           .summary = "Show a function's source, with the lines that can be probed numbered",
-          .words = {"FUNC[@SRC]|SRC:FIRST-LAST", 1, 1},
+          .words = {"FUNC[@SRC]|SRC:FIRST-LAST", 1, 1, Completes::kPlaces},
           .options = ScopeOptions(*scope),
           .notes = kNotes,
           .run = [scope](const Invocation& invocation) {

@@ -1,8 +1,6 @@
 // tracectl list-streams
 
-#include <fmt/format.h>
-
-#include "client/tracectl/output/json.h"
+#include "client/tracectl/output/recorder_report.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
@@ -12,7 +10,8 @@ namespace tracerd::tracectl {
 namespace {
 
 constexpr char kNotes[] = R"help(
-USER is the login user, which sudo does not change.
+USER is the login user, which sudo does not change. COST and BUDGET are shares of one CPU.
+A stream that is over its budget is throttled: its costliest events are armed only in turns.
 
 Examples:
   tracectl list-streams
@@ -21,44 +20,24 @@ Examples:
 
 using Streams = std::vector<client::StreamInfo>;
 
-// In the words of the options that select it.
-std::string DescribeTarget(const client::Target& target) {
-  std::vector<std::string> parts;
-  const auto add = [&](std::string_view option, const auto& values) {
-    if (!values.empty()) parts.push_back(fmt::format("{} {}", option, fmt::join(values, ",")));
-  };
-  add("-p", target.pids);
-  add("-t", target.tids);
-  add("-u", target.users);
-  add("-C", target.cpus);
-  add("--cgroup", target.cgroups);
-  add("--unit", target.units);
-  if (target.no_children) parts.emplace_back("--no-children");
-  return parts.empty() ? "-a" : Join(parts, " ");
+std::string_view StateOf(const client::StreamInfo& stream) {
+  return stream.throttled.empty() ? "armed" : "throttled";
 }
 
 std::string AsText(const Streams& streams) {
   if (streams.empty()) return Nothing("no streams");
-  std::vector<Row> rows = {
-      {"ID", "USER", "PID", "SINCE", "DELIVERED", "LOST", "TARGET", "EVENTS", "FILTER"}};
+  std::vector<Row> rows = {{"ID", "USER", "PID", "SINCE", "DELIVERED", "LOST", "HITS/S", "COST",
+                            "BUDGET", "STATE", "RECORDER", "TARGET", "EVENTS", "FILTER"}};
   for (const client::StreamInfo& stream : streams) {
     rows.push_back({std::to_string(stream.id), stream.user, std::to_string(stream.client_pid),
                     FormatSecond(stream.start_time), std::to_string(stream.totals.delivered),
-                    std::to_string(stream.totals.lost), DescribeTarget(stream.target),
-                    Join(stream.events, ","), stream.filter});
+                    std::to_string(stream.totals.lost), FormatRate(stream.load.hits_per_second),
+                    FormatShare(stream.load.cpu_share),
+                    stream.budget.cpu_share ? FormatShare(*stream.budget.cpu_share) : "off",
+                    std::string(StateOf(stream)), stream.recorder.empty() ? "-" : stream.recorder,
+                    DescribeTarget(stream.target), Join(stream.events, ","), stream.filter});
   }
   return FormatTable(rows);
-}
-
-JsonObject TargetJson(const client::Target& target) {
-  return JsonObject()
-      .AddIfSet("pids", target.pids)
-      .AddIfSet("tids", target.tids)
-      .AddIfSet("users", target.users)
-      .AddIfSet("cpus", target.cpus)
-      .AddIfSet("cgroups", target.cgroups)
-      .AddIfSet("units", target.units)
-      .AddIfSet("no_children", target.no_children);
 }
 
 JsonObject StreamRecord(const client::StreamInfo& stream) {
@@ -75,7 +54,13 @@ JsonObject StreamRecord(const client::StreamInfo& stream) {
       .Add("filtered", stream.totals.filtered)
       .Add("undecided", stream.totals.undecided)
       .Add("lost", stream.totals.lost)
-      .Add("queued_bytes", stream.queued_bytes);
+      .Add("queued_bytes", stream.queued_bytes)
+      .Add("hits_per_second", stream.load.hits_per_second)
+      .Add("cpu_share", stream.load.cpu_share)
+      .AddIfSet("budget", stream.budget.cpu_share)
+      .Add("state", StateOf(stream))
+      .AddIfSet("throttled", stream.throttled)
+      .AddIfSet("recorder", stream.recorder);
 }
 
 absl::StatusOr<int> Run(const Invocation& invocation) {
@@ -87,7 +72,7 @@ absl::StatusOr<int> Run(const Invocation& invocation) {
 
 Verb ListStreamsVerb() {
   return {.name = "list-streams",
-          .summary = "Show who streams what, and since when",
+          .summary = "Show who streams what, and what it costs",
           .notes = kNotes,
           .run = Run};
 }

@@ -1,9 +1,7 @@
 // tracectl remove-probe
 
-#include "client/tracectl/output/json.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
-#include "lib/base/text.h"
 
 namespace tracerd::tracectl {
 namespace {
@@ -16,17 +14,6 @@ Examples:
   tracectl remove-probe --force --if-exists 'http_*'
 )help";
 
-std::string AsText(const std::vector<std::string>& names) {
-  std::string text;
-  for (const std::string& name : names) text += "removed " + Printable(name) + "\n";
-  return text;
-}
-
-std::string AsJson(const std::vector<std::string>& names) {
-  return Records(names,
-                 [](const std::string& name) { return JsonObject("removed").Add("name", name); });
-}
-
 }  // namespace
 
 Verb RemoveProbeVerb() {
@@ -34,15 +21,14 @@ Verb RemoveProbeVerb() {
   return {
       .name = "remove-probe",
       .summary = "Remove probes from the daemon",
-      .words = {"GLOB...", 1, Words::kAny},
+      .words = {"GLOB...", 1, Words::kAny, Completes::kProbes},
       .options = {Flag("--force", "Also remove probes that are being streamed", options->force),
                   Flag("--if-exists", "Accept a GLOB that matches nothing", options->if_exists)},
       .notes = kNotes,
       .run = [options](const Invocation& invocation) {
-        const auto call = [&](const client::Client& client) {
+        return ReportRemoved(invocation, [&](const client::Client& client) {
           return client.RemoveProbes(invocation.words, *options);
-        };
-        return Report(invocation, Needs::kRunningDaemon, call, AsText, AsJson);
+        });
       }};
 }
 

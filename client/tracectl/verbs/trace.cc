@@ -24,17 +24,15 @@ Examples:
 
 Verb TraceVerb() {
   const auto settings = std::make_shared<StreamSettings>();
-  client::Scope& scope = settings->subscription.scope;
   return {.name = "trace",
           .summary = "Add probes, stream their hits, and remove them again",
-          .words = {"SPEC-or-EVENT...", 1, Words::kAny},
+          .words = {"SPEC-or-EVENT...", 1, Words::kAny, Completes::kSpecsOrEvents},
           .takes_command = true,
-          .options =
-              FileOptions(scope) + std::vector{NoInlinesOption(scope)} + StreamOptions(*settings),
+          .options = TraceOptions(*settings) + PrintOptions(*settings),
           .notes = kNotes,
           .run = [settings](const Invocation& invocation) {
             settings->subscription.events_or_specs = invocation.words;
-            return RunStream(invocation, *settings, Needs::kAnyDaemon);
+            return PrintStream(invocation, *settings, Needs::kAnyDaemon);
           }};
 }
 

@@ -60,7 +60,7 @@ Verb VarsVerb() {
   const auto scope = std::make_shared<client::Scope>();
   return {.name = "vars",
           .summary = "List the variables at a place, and whether each can be read there",
-          .words = {"PLACE", 1, 1},
+          .words = {"PLACE", 1, 1, Completes::kPlaces},
           .options = ScopeOptions(*scope) + std::vector{NoInlinesOption(*scope)},
           .notes = kNotes,
           .run = [scope](const Invocation& invocation) {

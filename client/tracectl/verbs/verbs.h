@@ -7,13 +7,23 @@
 namespace tracerd::tracectl {
 
 Verb AddProbeVerb();
+Verb AddRecorderVerb();
 Verb CancelStreamVerb();
 Verb EventsVerb();
+Verb FetchSnapshotVerb();
 Verb FunctionsVerb();
 Verb LinesVerb();
 Verb ListProbesVerb();
+Verb ListRecordersVerb();
+Verb ListSnapshotsVerb();
 Verb ListStreamsVerb();
+Verb RecordVerb();
+Verb ReloadVerb();
 Verb RemoveProbeVerb();
+Verb RemoveRecorderVerb();
+Verb RemoveSnapshotVerb();
+Verb ScriptVerb();
+Verb SnapshotVerb();
 Verb StatusVerb();
 Verb StreamVerb();
 Verb TraceVerb();

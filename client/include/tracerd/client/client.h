@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@
 #include "absl/status/statusor.h"
 #include "tracerd/client/daemon.h"
 #include "tracerd/client/probe.h"
+#include "tracerd/client/recorder.h"
+#include "tracerd/client/recording.h"
 #include "tracerd/client/source.h"
 #include "tracerd/client/stream.h"
 #include "tracerd/client/subscription.h"
@@ -65,6 +68,30 @@ class Client {
   absl::StatusOr<std::vector<StreamInfo>> ListStreams() const;
   // Ends any client's stream in good order.
   absl::Status CancelStream(uint64_t id) const;
+
+  // The recorder is on disk, and armed unless it is waiting, when this returns.
+  absl::StatusOr<AddedRecorder> AddRecorder(const RecorderSpec& spec, bool replace = false) const;
+  // No globs means all.
+  absl::StatusOr<std::vector<Recorder>> ListRecorders(
+      const std::vector<std::string>& globs = {}) const;
+  // Removes all that match, or none, and returns their names. Their snapshots stay.
+  absl::StatusOr<std::vector<std::string>> RemoveRecorders(const std::vector<std::string>& globs,
+                                                           bool if_exists = false) const;
+
+  // Saves a recorder's history, up to now, on the daemon's disk.
+  absl::StatusOr<Snapshot> CreateSnapshot(const std::string& recorder) const;
+  // The globs are over ids and recorders' names. None means all.
+  absl::StatusOr<std::vector<Snapshot>> ListSnapshots(
+      const std::vector<std::string>& globs = {}) const;
+  // Gives `write` each part of the snapshot's file in turn, until it fails.
+  absl::Status FetchSnapshot(const std::string& id,
+                             const std::function<absl::Status(std::string_view)>& write) const;
+  // Deletes all that match, or none, and returns their ids.
+  absl::StatusOr<std::vector<std::string>> RemoveSnapshots(const std::vector<std::string>& globs,
+                                                           bool if_exists = false) const;
+
+  // Returns once the daemon's configuration is in force again. A bad one changes nothing.
+  absl::StatusOr<Reloaded> Reload() const;
 
   // The one call with a time limit, since it is the way to ask whether the daemon is well.
   absl::StatusOr<DaemonStatus> GetStatus(

@@ -45,6 +45,18 @@ struct StreamInfo {
   bool filter_in_kernel = false;
   Summary totals;  // so far
   uint64_t queued_bytes = 0;
+  Load load;
+  Budget budget;                       // in force
+  std::vector<std::string> throttled;  // the events that are armed only in turns
+  std::string recorder;                // that it feeds or reads
+};
+
+// What a reload did. An entry is a kind and a name, such as "probe slow_read".
+struct Reloaded {
+  std::vector<std::string> added;
+  std::vector<std::string> changed;
+  std::vector<std::string> removed;
+  std::vector<std::string> notes;  // sentences for people
 };
 
 }  // namespace tracerd::client

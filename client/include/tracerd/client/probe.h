@@ -2,8 +2,10 @@
 
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -31,7 +33,22 @@ enum class EventKind : uint8_t { kKprobe = 1, kKretprobe, kUprobe, kUretprobe, k
 enum class ProbeState : uint8_t {
   kIdle = 1,  // nobody streams it, so it costs nothing
   kArmed,
-  kStale,  // its file changed, and its spec does not resolve in the new one
+  kStale,      // its file changed, and its spec does not resolve in the new one
+  kWaiting,    // it has not resolved yet, as when its file does not exist
+  kThrottled,  // a stream is over its budget, and arms it only in turns
+};
+
+// How long a probe or a recorder lasts, unless it is removed or expires.
+enum class Lifetime : uint8_t {
+  kTransient = 1,  // until the daemon stops
+  kPersistent,     // across restarts and reboots
+  kConfigured,     // while a configuration file declares it
+};
+
+// What tracing takes from the traced programs, averaged over the last few seconds.
+struct Load {
+  double hits_per_second = 0;  // filtered and lost ones included
+  double cpu_share = 0;        // an estimate; 1 is a whole CPU
 };
 
 // One instruction on which a probe sits.
@@ -70,14 +87,20 @@ struct Probe {
   std::string creator;
   Time create_time;
   std::vector<std::string> notes;  // for its author, such as which file a search chose
+  Lifetime lifetime{};
+  std::optional<Time> expire_time;
+  Load load;                // in all its streams together
+  std::string declared_in;  // a configuration file
 };
 
 struct AddOptions {
   bool replace = false;  // replace different probes of the same names; their streams stay open
   bool dry_run = false;  // resolve the specs and change nothing
+  bool persist = false;  // keep them across restarts; their file need not exist yet
+  std::optional<std::chrono::nanoseconds> ttl;  // remove them after this long
 };
 
-enum class Change : uint8_t { kNone /* a dry run */, kAdded, kUnchanged, kReplaced };
+enum class Change : uint8_t { kNone /* a dry run */, kAdded, kUnchanged, kReplaced, kUpdated };
 
 struct AddedProbe {
   Probe probe;
@@ -99,6 +122,7 @@ struct EventInfo {
 // The stable lower-case words of tracectl's JSON, such as "uprobe", "armed" and "unchanged".
 std::string_view Name(EventKind kind);
 std::string_view Name(ProbeState state);
+std::string_view Name(Lifetime lifetime);
 std::string_view Name(Change change);
 
 }  // namespace tracerd::client

@@ -1,10 +1,12 @@
-// An open stream of events. Client::Subscribe() makes one.
+// An open stream of events. Client::Subscribe() makes a live one, and Stream::Play() one of
+// recordings.
 
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -13,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "tracerd/client/event.h"
 #include "tracerd/client/probe.h"
+#include "tracerd/client/recording.h"
 #include "tracerd/client/subscription.h"
 
 namespace tracerd::client {
@@ -23,17 +26,27 @@ using Message = std::variant<Batch, Lost, Gap, Notice, Heartbeat, Summary>;
 // One thread at a time may read. Any thread may call the const methods.
 class Stream {
  public:
+  // Needs no daemon. What is cut or damaged gives a Notice, and a Summary that is not complete.
+  static absl::StatusOr<Stream> Play(const Playback& playback);
+
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;
   // Abandons a stream that has not ended. The daemon then disarms its probes.
   ~Stream();
 
-  // Names it in Client::ListStreams() and Client::CancelStream().
+  // Names it in Client::ListStreams() and Client::CancelStream(). Zero for recordings.
   uint64_t id() const;
   // The events that the subscription selected.
   const std::vector<std::string>& events() const;
   // The probes that were made for this stream alone.
   const std::vector<Probe>& private_probes() const;
+  // The header of the first recording that it plays, unless that is damaged.
+  const std::optional<RecordingInfo>& recording() const;
+
+  // Also writes what Next() reads, as a recording, to a copy of `fd`. Call it before the first
+  // Next(). Events that the disk does not take are then told as Lost, and counted so in the
+  // Summary.
+  absl::Status RecordTo(int fd);
 
   // Waits for the next message. After a Summary or an error, every call fails.
   absl::StatusOr<Message> Next();
@@ -41,7 +54,7 @@ class Stream {
   // Reads to the end. Of losses and gaps, only the Summary tells.
   absl::StatusOr<Summary> ForEachEvent(const std::function<void(const Event&)>& visit);
 
-  // Asks the daemon to end the stream. The events up to now and the Summary still arrive.
+  // Ends the stream. A daemon's events up to now, and the Summary, still arrive.
   absl::Status Stop() const;
 
  private:

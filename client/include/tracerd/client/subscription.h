@@ -25,8 +25,14 @@ struct Target {
   bool start_at_exec = false;      // begin at the next exec of `pids`, which the caller holds
   std::vector<std::string> users;  // by name or number
   std::vector<uint32_t> cpus;
-  std::vector<std::string> cgroups;
-  std::vector<std::string> units;  // of systemd
+  std::vector<std::string> cgroups;  // paths or globs, matched again as cgroups come and go
+  std::vector<std::string> units;    // of systemd, or globs
+  bool wait = false;                 // accept a cgroup or a unit that does not exist yet
+};
+
+// How much a stream may cost the programs that it traces.
+struct Budget {
+  std::optional<double> cpu_share;  // 1 is a whole CPU; unset for no limit
 };
 
 // A member of Task that is filled only when asked for.
@@ -43,13 +49,18 @@ struct Subscription {
   std::vector<Detail> details;
   uint64_t count = 0;                                // end after so many events; 0 for no limit
   std::optional<std::chrono::nanoseconds> duration;  // end so long after the stream is ready
-  uint64_t queue_bytes = 0;  // that may wait in the daemon; 0 for its default
+  uint64_t queue_bytes = 0;      // that may wait in the daemon; 0 for its default
+  std::optional<Budget> budget;  // unset for the daemon's default
+  // Read this recorder's events instead. `events` then selects among them.
+  std::string recorder;
+  std::optional<std::chrono::nanoseconds> since;  // begin this far back in its history
 };
 
 enum class LossStage : uint8_t {
   kRing = 1,  // the kernel found a CPU's ring full
   kQueue,     // this subscriber read too slowly
   kDecode,    // the record did not match its format
+  kDisk,      // a recording could not be written, or is damaged
 };
 
 // Hits that this subscriber will not get.
@@ -87,6 +98,7 @@ enum class EndReason : uint8_t {
   kCancelled,
   kProbesRemoved,
   kShutdown,
+  kRecorderRemoved,
 };
 
 // A subscriber's account. Hits = delivered + filtered + lost.

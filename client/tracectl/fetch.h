@@ -1,0 +1,18 @@
+// Copies a snapshot from the daemon's disk.
+
+#pragma once
+
+#include <string>
+
+#include "tracerd/client/client.h"
+
+namespace tracerd::tracectl {
+
+// `path` may be "-". It is not touched until the first bytes have come.
+absl::Status Fetch(const client::Client& client, const client::Snapshot& snapshot,
+                   const std::string& path);
+
+// The line that says so, which is empty if the snapshot itself is on standard output.
+std::string FetchedLine(const client::Snapshot& snapshot, const std::string& path);
+
+}  // namespace tracerd::tracectl
