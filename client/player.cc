@@ -171,8 +171,11 @@ class Player : public ResponseReader {
     const v1::Notice& notice = message.notice();
     const int64_t time_ns = ToWallNs(notice.time());
     return message.has_notice() && time_ns >= from_ns_ && time_ns <= to_ns_ &&
-           (notice.probe().empty() || sieve_.Selects(notice.probe()));
+           Selects(notice.probe());
   }
+
+  // A gap or a notice without a probe concerns them all.
+  bool Selects(const std::string& probe) const { return probe.empty() || sieve_.Selects(probe); }
 
   void TakeBatch(v1::SubscribeResponse message) {
     const v1::Columns& columns = message.batch().columns();
@@ -196,7 +199,7 @@ class Player : public ResponseReader {
   void TakeGap(v1::SubscribeResponse message) {
     const v1::Gap& gap = message.gap();
     const recording::GapKey key = recording::KeyOf(gap);
-    if (!sieve_.Selects(gap.probe()) || ToWallNs(gap.from()) > to_ns_) return;
+    if (!Selects(gap.probe()) || ToWallNs(gap.from()) > to_ns_) return;
     if (!gap.has_to() && ToWallNs(gap.from()) < from_ns_) {
       early_gaps_[key] = std::move(message);
     } else if (gap.has_to() && ToWallNs(gap.to()) < from_ns_) {

@@ -30,6 +30,10 @@ tracerd_unit_test(client tracectl_output tracerd_event tracerd_grpc)
 
 tracerd_unit_test(pipeline tracerd_pipeline)
 
+tracerd_unit_test(subscriptions tracerd_subscriptions)
+
+tracerd_unit_test(recording tracerd_client tracerd_recording tracerd_filter)
+
 find_package(benchmark REQUIRED)
 add_executable(dispatch_bench bench/dispatch_bench.cc)
 target_link_libraries(dispatch_bench PRIVATE tracerd_pipeline benchmark::benchmark_main)

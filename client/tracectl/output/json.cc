@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <ctime>
-
 #include <cmath>
+#include <ctime>
 
 #include "client/tracectl/output/escape.h"
 

@@ -63,11 +63,12 @@ std::string Sentence(const client::Lost& lost) {
 }
 
 std::string Sentence(const client::Gap& gap) {
+  const std::string what = gap.probe.empty() ? "the recorder" : Quoted(gap.probe);
   if (!gap.to) {
-    return fmt::format("gap: {} is not armed since {} ({})", Quoted(gap.probe),
-                       FormatTime(gap.from), gap.reason);
+    return fmt::format("gap: {} is not armed since {} ({})", what, FormatTime(gap.from),
+                       gap.reason);
   }
-  return fmt::format("gap: {} was not armed for {:.3f} s ({})", Quoted(gap.probe),
+  return fmt::format("gap: {} was not armed for {:.3f} s ({})", what,
                      std::chrono::duration<double>(*gap.to - gap.from).count(), gap.reason);
 }
 
