@@ -45,7 +45,8 @@ def test_the_stack_and_instruction_pointers_are_those_of_the_plain_site(ctl, pro
 
 def test_a_moved_entry_is_paired_with_its_return(ctl, program):
     spec = "many%return r=$retval on_stack took=$duration"
-    assert [site["cheap"] for site in sites(ctl, program, spec) if site["role"] == "entry"] == [True]
+    entries = [site for site in sites(ctl, program, spec) if site["role"] == "entry"]
+    assert [site["cheap"] for site in entries] == [True]
     out = ctl.json("trace", "-x", program, spec, "--", program)
     assert (out.values("r"), out.values("on_stack")) == ([0], [7]) and out.values("took")[0] > 0
 

@@ -75,5 +75,6 @@ def test_an_ifunc_of_libc_is_probed_in_its_implementations(host, ctl):
     (host.folder / "length.c").write_text(
         '#include <string.h>\nint main(int n, char **v) { return strlen(v[1]) != 9; }\n')
     host.shell("gcc -O0 -fno-builtin length.c -o length")
-    out = ctl.json("trace", "-x", "libc", "strlen text=+0(%di):string", "--", "./length", "ninechars")
+    out = ctl.json("trace", "-x", "libc", "strlen text=+0(%di):string",
+                   "--", "./length", "ninechars")
     assert [event["fields"].get("text") for event in out.events].count("ninechars") == 1

@@ -71,4 +71,5 @@ def test_a_wrong_signature_lists_the_overloads(build, ctl):
 
 def test_a_stripped_go_program_still_has_its_names(build, ctl):
     program = build("names.go", "-ldflags=-s -w")
-    assert ctl.json("trace", "-x", program, "main.plain n=%ax:s64", "--", program).values("n") == [3]
+    out = ctl.json("trace", "-x", program, "main.plain n=%ax:s64", "--", program)
+    assert out.values("n") == [3]

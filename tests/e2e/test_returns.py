@@ -77,8 +77,8 @@ def test_a_stripped_program(host, build, ctl):
     program = returns(build, "gcc -O2 -g0 -rdynamic -s")
     truth = told(host, program)
     names = ["maybe_tail", "switched", "jumping"]
-    out = ctl.json("trace", "-x", program, *(f"{name}={name}%return r=$retval:s64" for name in names),
-                   "--", program)
+    specs = [f"{name}={name}%return r=$retval:s64" for name in names]
+    out = ctl.json("trace", "-x", program, *specs, "--", program)
     assert {name: out.values("r", name) for name in names} == {name: truth[name] for name in names}
 
 
