@@ -11,7 +11,9 @@ from harness.paths import TRACECTL, TRACERD
 from harness.tracectl import Tracectl
 
 VERBS = ["trace", "add-probe", "list-probes", "remove-probe", "stream", "events", "functions",
-         "lines", "vars", "list-streams", "cancel-stream", "status"]
+         "lines", "vars", "record", "script", "add-recorder", "list-recorders", "remove-recorder",
+         "snapshot", "list-snapshots", "fetch-snapshot", "remove-snapshot", "list-streams",
+         "cancel-stream", "status", "reload"]
 
 
 @pytest.fixture
@@ -33,7 +35,8 @@ def test_each_verb_has_help_whose_examples_it_accepts(unconnected, verb):
     assert examples
     for example in examples:
         words = shlex.split(example.partition(" -- ")[0])
-        assert "none.sock" in unconnected.refused(*words), example
+        lacking = "cannot open" if verb == "script" else "none.sock"
+        assert lacking in unconnected.refused(*words), example
 
 
 @pytest.mark.parametrize("words, expected", [
@@ -60,6 +63,19 @@ def test_each_verb_has_help_whose_examples_it_accepts(unconnected, verb):
     (["stream", "in", "--int64", "text"], "neither number nor string"),
     (["stream", "in", "-o", "out.json"], "use --output"),
     (["stream", "in", "--output", "no/such/file"], "cannot write to 'no/such/file'"),
+    (["stream", "in", "--budget", "10"], "such as 25%"),
+    (["stream", "in", "--budget", "nan%"], "such as 25%"),
+    (["stream", "in", "--wait"], "--wait needs --cgroup or --unit"),
+    (["stream", "in", "--since", "5m"], "--since needs --recorder"),
+    (["record", "in"], "record needs --output FILE"),
+    (["record", "in", "--output", "-", "-o", "json"], "a recording is binary"),
+    (["script"], "script needs -i FILE"),
+    (["add-recorder", "r"], "needs NAME SPEC-or-EVENT..."),
+    (["add-recorder", "r", "in", "--keep", "600"], "neither a time"),
+    (["add-recorder", "r", "in", "--keep", "long-term"], "neither a time"),
+    (["add-recorder", "r", "in", "--keep", "1m", "--keep", "2m"], "one time and one size"),
+    (["add-recorder", "r", "in", "--after", "1s"], "need --trigger"),
+    (["add-recorder", "r", "in", "--rotate", "1MiB"], "--rotate needs --continuous"),
     (["cancel-stream", "first"], "not a stream's id"),
     (["\x1b[2J"], r"unknown verb '\x1b[2J'"),
 ])

@@ -33,9 +33,10 @@ struct Settings {
 
 // "10m" is minutes, and "10M" is a size.
 absl::Status SetKeep(const std::string& text, client::RecorderSpec& spec) {
-  const absl::StatusOr<uint64_t> bytes = ParseSize(text);
-  const bool is_time = ParseDurationNs(text).ok() && !(bytes.ok() && Trim(text).ends_with('M'));
-  if (is_time == bytes.ok() && !Trim(text).ends_with('m')) {
+  const bool is_size = ParseSize(text).ok();
+  const bool is_time = ParseDurationNs(text).ok() && !(is_size && Trim(text).ends_with('M'));
+  const bool has_unit = text.find_first_not_of("0123456789. ") != std::string::npos;
+  if (!has_unit || (!is_time && !is_size)) {
     return InvalidArgument(
         "USAGE", Quoted(text) + " is neither a time such as 10m nor a size such as 64MiB");
   }
