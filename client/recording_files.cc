@@ -94,11 +94,13 @@ void RecordingFiles::EndRecording() {
     Warn("recording_cut",
          name() + " ends without a summary: it was cut, or is still being written");
   }
-  begun_ = warned_ = false;
+  begun_ = warned_ = rejected_ = false;
   events_ = 0;
 }
 
 void RecordingFiles::Reject(const absl::Status& why) {
+  // Every chunk may repeat a bad schema.
+  if (std::exchange(rejected_, true)) return;
   Warn("recording_damaged", name() + " is damaged: " + MessageOf(why));
 }
 

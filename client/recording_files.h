@@ -55,6 +55,7 @@ class RecordingFiles {
   // Of the recording in hand, which reaches from a header to a summary.
   bool begun_ = false;
   bool warned_ = false;
+  bool rejected_ = false;
   uint64_t events_ = 0;
 };
 

@@ -17,7 +17,7 @@ def test_add_probe_shows_fields_sites_and_source(ctl, puppet):
     assert re.fullmatch(
         rf"added in \(uprobe in {puppet.path}\)\n"
         r"  field n: long( int)?\n"
-        rf"  site hit\+0x\w+ at \S*puppet.c:{BODY_LINE}\n"
+        rf"  site hit\+0x\w+ at \S*puppet.c:{BODY_LINE} \((cheap|single-stepped)\)\n"
         rf"    {BODY_LINE} \| return 2 \* n;\n", text), text
 
 
@@ -56,10 +56,12 @@ def test_list_probes(ctl, puppet):
 
     ctl.text("add-probe", "-x", puppet.path, "a=hit n", "b=hit%return")
     stream = ctl.open("stream", "-p", puppet.pid, "a")
-    rows = [line.split(None, 6) for line in ctl.text("list-probes").stdout.splitlines()]
-    assert rows[0] == ["NAME", "KIND", "STATE", "STREAMS", "SITES", "FILE", "SPEC"]
-    assert rows[1] == ["a", "uprobe", "armed", "1", "1", str(puppet.path), "a=hit n"]
-    assert rows[2][:4] == ["b", "uretprobe", "idle", "0"]
+    rows = [line.split(None, 11) for line in ctl.text("list-probes").stdout.splitlines()]
+    assert rows[0] == ["NAME", "KIND", "STATE", "LIFETIME", "EXPIRES", "STREAMS", "HITS/S", "COST",
+                       "SITES", "CHEAP", "FILE", "SPEC"]
+    assert rows[1] == ["a", "uprobe", "armed", "transient", "-", "1", "0", "0.0%", "1", "1",
+                       str(puppet.path), "a=hit n"]
+    assert rows[2][:6] == ["b", "uretprobe", "idle", "transient", "-", "0"]
     assert "  site hit" in ctl.text("list-probes", "-v", "a").stdout
     [probe] = ctl.json("list-probes", "[a,c]").records
     assert (probe["name"], probe["state"], probe["streams"]) == ("a", "armed", 1)

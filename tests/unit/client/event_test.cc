@@ -94,11 +94,14 @@ TEST(NameTest, EnumsHaveTheNumbersOfTheApi) {
   expect_last(Kind::kList, "list");
   expect_last(MissingReason::kEntryValue, "entry_value");
   expect_last(EventKind::kTracepoint, "tracepoint");
-  expect_last(ProbeState::kStale, "stale");
-  expect_last(Change::kReplaced, "replaced");
+  expect_last(ProbeState::kThrottled, "throttled");
+  expect_last(Change::kUpdated, "updated");
   expect_last(Detail::kAncestors, "ancestors");
-  expect_last(LossStage::kDecode, "decode");
-  expect_last(EndReason::kShutdown, "shutdown");
+  expect_last(LossStage::kDisk, "disk");
+  expect_last(EndReason::kRecorderRemoved, "recorder_removed");
+  expect_last(Lifetime::kConfigured, "configured");
+  expect_last(RecorderState::kEnded, "ended");
+  expect_last(SnapshotKind::kSegment, "segment");
   EXPECT_EQ(static_cast<int>(Display::kCharacter), v1::Display_MAX);
 }
 

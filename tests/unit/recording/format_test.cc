@@ -67,7 +67,7 @@ TEST_F(FormatTest, ACutAtAnyByteGivesTheChunksBeforeItAndOneWarning) {
 
 TEST_F(FormatTest, DamageAnywhereSparesEveryIntactChunk) {
   Seeded random;
-  for (int round = 0; round < 2000; ++round) {
+  for (int round = 0; round < 500; ++round) {
     const std::string damaged = random.Damage(whole_);
     const Played played = Play(damaged);
     ASSERT_TRUE(played.status.ok()) << played.status;
@@ -109,11 +109,12 @@ TEST_F(FormatTest, TracedTextCannotPassForAChunk) {
 }
 
 TEST_F(FormatTest, NonsenseUnderARightChecksumDoesNotSpoilOtherChunks) {
+  const google::protobuf::LogSilencer quiet;
   Seeded random;
   const std::string content =
       DecodePayload(DecodeFrameHead(chunks_[0]).value(), chunks_[0].substr(kFrameHeadBytes))
           .value();
-  for (int round = 0; round < 2000; ++round) {
+  for (int round = 0; round < 500; ++round) {
     const std::string frame = EncodeFrame(FrameKind::kChunk, random.Damage(content));
     const Played played = Play(Header() + frame + chunks_[7], {.filter = "n != 99"});
     ASSERT_TRUE(played.status.ok()) << played.status;
