@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/unit/client/batches.h"
+#include "tracerd/client/recorder.h"
 #include "tracerd/client/subscription.h"
 
 namespace tracerd::client {
