@@ -10,12 +10,15 @@ import grpc
 import pytest
 
 from harness.api import Api
-from harness.process import wait_until
 from harness.puppet import HIT
 
 
 def names(daemon):
     return [probe["name"] for probe in daemon.ctl.json("list-probes").records]
+
+
+def groups_in_kernel(host):
+    return {line.split(":")[1].split("/")[0] for line in host.definitions("tracerd_")}
 
 
 def state_file(host):
@@ -118,7 +121,7 @@ def test_a_hundred_kills_lose_no_acknowledged_change(host):
     kept, groups, doubtful, acknowledged = set(), set(), None, 0
     for _ in range(100):
         daemon = host.start_daemon("--log-level", "warn")
-        assert [group for group in groups if group in "".join(host.definitions("tracerd_"))] == []
+        assert groups.isdisjoint(groups_in_kernel(host))
         groups.add(daemon.group)
         with contextlib.closing(Api(daemon.socket)) as api:
             listed = {probe.name for probe in api.call("ListProbes").probes}
@@ -139,6 +142,6 @@ def test_a_hundred_kills_lose_no_acknowledged_change(host):
                     acknowledged += 1
             killer.join()
     last = host.start_daemon()
-    wait_until(lambda: not any(host.definitions(group) for group in groups), "all are swept")
+    assert groups.isdisjoint(groups_in_kernel(host))
     assert set(names(last)) - {doubtful} == kept - {doubtful} and acknowledged > 20
     print(acknowledged, "changes were acknowledged")
