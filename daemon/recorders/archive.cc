@@ -16,8 +16,8 @@ namespace tracerd::recorders {
 namespace {
 
 // A file is named RECORDER-TIME.trc or RECORDER-TIME-segment.trc.
-constexpr char kTimeFormat[] = "-%Y%m%dT%H%M%E3SZ";
-constexpr size_t kTimeBytes = sizeof "-20260102T030405.678Z" - 1;
+constexpr char kTimeFormat[] = "-%Y-%m-%dT%H%M%E3SZ";
+constexpr size_t kTimeBytes = sizeof "-2026-01-02T030405.678Z" - 1;
 constexpr std::string_view kSegment = "-segment";
 constexpr std::string_view kExtension = ".trc";
 

@@ -93,7 +93,7 @@ def test_other_ways_of_writing_it_change_nothing(files):
     files.drop("a.toml", probe("hit=hit n") + recorder('keep = "10m"\nkeep_size = "1MiB"'))
     daemon = files.start()
     files.main.write_text('ring_size = 1048576\nbudget = "20.0 %"')
-    other = probe("hit = hit   n") + recorder('keep = 600\nkeep_size = "1024 kb"')
+    other = probe(" hit=hit   n") + recorder('keep = 600\nkeep_size = "1024 kb"')
     files.drop("a.toml", "\ufeff" + other.replace("\n", "\r\n"))
     for leftover in ".#a.toml", "a.toml~", "a.toml.dpkg-old":
         files.drop(leftover, "nonsense")

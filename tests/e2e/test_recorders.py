@@ -167,8 +167,7 @@ def test_a_recorder_waits_for_its_probe_to_come_back(daemon, api, probed):
     probed.do("hit", 2, 1)
     daemon.process.send_signal(signal.SIGTERM)
     out = stream.wait()
-    assert [event["fields"].get("n", event["fields"]["parity"]) for event in out.events] == [
-        1, "even"]
+    assert out.events[0]["fields"]["n"] == 1 and out.events[1]["fields"] == {"parity": "even"}
     assert (out.summary["complete"], out.summary["end_reason"]) == (False, "shutdown")
 
 
