@@ -96,6 +96,13 @@ absl::StatusOr<Sieve::OpenBatch> Sieve::Open(const v1::Batch& batch) {
   for (const v1::Table& table : batch.columns().tables()) {
     open.kinds.push_back(&kinds_.at(table.schema_id()));
   }
+  if (!details_.cmdline && !details_.ancestors) return open;
+  // An empty list cannot be told from one that the stream did not ask for.
+  for (const v1::Task& task : batch.columns().tasks()) {
+    auto& missing = *open.marked_tasks.emplace_back(task).mutable_missing();
+    if (task.cmdline().empty()) missing["cmdline"] = v1::MISSING_REASON_PROCESS_UNKNOWN;
+    if (task.ancestors().empty()) missing["ancestors"] = v1::MISSING_REASON_PROCESS_UNKNOWN;
+  }
   return open;
 }
 
@@ -123,7 +130,9 @@ Verdict Sieve::Judge(const OpenBatch& batch, const event::EventHead& head) {
       cell.bytes = column.Bytes(head.row);
     }
   }
-  return filter->Judge({batch.columns->tasks(head.task), head.cpu, cells_});
+  return filter->Judge(
+      {batch.marked_tasks.empty() ? batch.columns->tasks(head.task) : batch.marked_tasks[head.task],
+       head.cpu, cells_});
 }
 
 absl::StatusOr<Sifted> Sieve::Sift(const v1::Batch& batch) {

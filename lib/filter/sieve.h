@@ -86,7 +86,8 @@ class Sieve {
   struct OpenBatch {
     const v1::Columns* columns;
     event::BatchView view;
-    std::vector<Kind*> kinds;  // of its tables
+    std::vector<Kind*> kinds;            // of its tables
+    std::vector<v1::Task> marked_tasks;  // with empty lists as missing, if the filter reads one
   };
 
   Sieve(Selection selection, std::optional<spec::Filter> filter)

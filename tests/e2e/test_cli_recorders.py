@@ -30,6 +30,9 @@ def test_a_snapshot_says_what_fired(host, ctl, probed):
     assert ctl.text("list-recorders").stdout.splitlines()[1].split()[:4] == [
         "r", "recording", "persistent", "7"]
 
+    replayed = ctl.json("stream", "--recorder", "r", "--since", "5m", "--count", 2)
+    assert replayed.values("n") == [1, 2]
+
     ctl.text("fetch-snapshot", snapshot["id"], "--output", "a.rec")
     played = ctl.json("script", "-i", "a.rec")
     assert played.values("n") == list(range(1, 8)) and played.summary["complete"]

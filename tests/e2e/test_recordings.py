@@ -55,6 +55,12 @@ def test_a_command_is_recorded_through_a_pipe(host, daemon):
     assert output.values("n") == [1, 2, 3] and output.summary["complete"]
 
 
+def test_a_closed_pipe_ends_a_recording_quietly(host, daemon, probed):
+    script = '{ "$0" --socket "$1" record --output - -p "$2" hit; echo $? >&2; } | head -c 4'
+    result = host.run("sh", "-c", script, TRACECTL, daemon.socket, probed.pid)
+    assert (result.raw_stdout, result.stderr) == (b"\x89TRC", "0\n")
+
+
 def test_selecting(host, ctl, probed, offline):
     recording = record(ctl, probed, "hit", "-x", probed.path, "out=hit%return r=$retval")
     probed.do("hit", 1, 3)

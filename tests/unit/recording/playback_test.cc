@@ -23,6 +23,13 @@ TEST(PlaybackTest, AFilterKeepsValuesAndCountsTheRest) {
   EXPECT_THAT(Play(bytes, {.tids = {101}, .count = 3}).numbers, ElementsAre(1, 3, 5));
 }
 
+TEST(PlaybackTest, ADetailThatWasNotRecordedIsUndecided) {
+  const std::string bytes = RecordingOf({SchemaOf("a"), Hits(1, 2)});
+  for (const char* filter : {"uid != 5", "exe != 'x'", "cmdline != 'x'", "ancestors != 'x'"}) {
+    EXPECT_EQ(Play(bytes, {.filter = filter}).summary.undecided, 2U) << filter;
+  }
+}
+
 TEST(PlaybackTest, ANameMustBeKnownSomewhereInTheFile) {
   const std::string bytes = RecordingOf(
       {SchemaOf("a"), Hits(1, 2),
