@@ -66,3 +66,14 @@ def test_lifetimes_and_budgets_are_listed(host, ctl, probed):
     assert [row[head.index("BUDGET")] for row in rows] == ["10.0%", "250.0%", "off"]
     for stream in streams:
         stream.stop()
+
+
+def test_a_reason_of_several_lines_is_printed_as_lines(host, ctl):
+    later = host.folder / "later"
+    ctl.text("add-probe", "--persist", "-x", later, "w=hti")
+    host.install(host.puppet_path, later.name)
+    wait_until(lambda: "\n" in ctl.json("list-probes").records[0]["state_reason"],
+               "the probe fails to resolve, with advice")
+    for words in ([], ["-v"]):
+        text = ctl.text("list-probes", *words).stdout
+        assert "\n  did you mean" in text and "\\n" not in text

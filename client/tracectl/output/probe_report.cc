@@ -71,7 +71,7 @@ std::string DescribeProbe(const client::Probe& probe) {
   if (probe.lifetime == client::Lifetime::kPersistent) text += "  persistent\n";
   if (!probe.declared_in.empty()) text += "  declared in " + Printable(probe.declared_in) + "\n";
   if (probe.expire_time) text += "  expires at " + FormatSecond(*probe.expire_time) + "\n";
-  for (const std::string& caveat : Caveats(probe)) text += "  " + Printable(caveat) + "\n";
+  for (const std::string& caveat : Caveats(probe)) text += "  " + PrintableLines(caveat) + "\n";
   return text;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "client/tracectl/output/escape.h"
 #include "client/tracectl/output/table.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
@@ -71,9 +72,10 @@ std::string DescribeRecorder(const client::Recorder& recorder) {
   if (recorder.lost_on_disk != 0) {
     lines.push_back("its segments lack " + Count(recorder.lost_on_disk, "event"));
   }
-  if (!recorder.state_reason.empty()) lines.push_back("note: " + recorder.state_reason);
   std::string text;
   for (const std::string& line : lines) text += "  " + Printable(line) + "\n";
+  if (!recorder.state_reason.empty())
+    text += "  note: " + PrintableLines(recorder.state_reason) + "\n";
   return text;
 }
 

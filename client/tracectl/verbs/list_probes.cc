@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "client/tracectl/output/escape.h"
 #include "client/tracectl/output/probe_report.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
@@ -41,8 +42,8 @@ std::string AsTable(const Probes& probes) {
                                                                            &client::Site::cheap)),
                     probe.file.empty() ? "[kernel]" : probe.file, probe.spec});
     if (!probe.state_reason.empty()) {
-      reasons += Printable(fmt::format("{} is {}: {}", probe.name, Name(probe.state),
-                                       probe.state_reason)) +
+      reasons += PrintableLines(fmt::format("{} is {}: {}", probe.name, Name(probe.state),
+                                            probe.state_reason)) +
                  "\n";
     }
   }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "client/tracectl/output/escape.h"
 #include "client/tracectl/output/recorder_report.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
@@ -34,7 +35,7 @@ std::string AsTable(const Recorders& recorders) {
                     std::to_string(one.totals.lost), std::to_string(one.spec.triggers.size()),
                     Join(one.events, ",")});
     if (!one.state_reason.empty()) {
-      reasons += Printable(one.spec.name + ": " + one.state_reason) + "\n";
+      reasons += PrintableLines(one.spec.name + ": " + one.state_reason) + "\n";
     }
   }
   return FormatTable(rows) + (reasons.empty() ? "" : "\n" + reasons);
