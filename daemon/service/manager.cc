@@ -55,12 +55,23 @@ absl::Status Manager::AdoptSocket() {
       getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&address), &size) != 0) {
     return ErrnoError(errno, "cannot use the socket that systemd passed");
   }
+  backlog_ = std::make_unique<Backlog>();
+  backlog_->socket.Reset(fcntl(socket_.get(), F_DUPFD_CLOEXEC, 0));
   if (address.sun_path[0] == '\0') address.sun_path[0] = '@';  // an abstract name
   socket_path_.assign(address.sun_path, strnlen(address.sun_path, sizeof address.sun_path));
   return absl::OkStatus();
 }
 
-void Manager::Ready(std::string_view status) const { Send("READY=1\n" + StatusLine(status)); }
+Manager::Backlog::~Backlog() {
+  for (int left = SOMAXCONN; !served && left > 0; --left) {
+    if (!UniqueFd(accept4(socket.get(), nullptr, nullptr, SOCK_CLOEXEC)).valid()) return;
+  }
+}
+
+void Manager::Ready(std::string_view status) const {
+  if (backlog_) backlog_->served = true;
+  Send("READY=1\n" + StatusLine(status));
+}
 
 void Manager::Reloading() const {
   Send(fmt::format("RELOADING=1\nMONOTONIC_USEC={}", MonotonicNs() / kNsPerMicrosecond));

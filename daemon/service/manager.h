@@ -2,7 +2,9 @@
 
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -39,12 +41,22 @@ class Manager {
   void Ping() const;
 
  private:
+  // Hangs up on the clients that wait for a daemon which never became ready. Left waiting, they
+  // would have systemd start it again and again.
+  struct Backlog {
+    ~Backlog();
+
+    UniqueFd socket;
+    std::atomic<bool> served = false;
+  };
+
   absl::Status AdoptSocket();
   void Send(const std::string& message) const;
 
   bool notifies_ = false;
   UniqueFd socket_;
   std::string socket_path_;
+  std::unique_ptr<Backlog> backlog_;
   std::optional<uint64_t> ping_interval_ns_;
 };
 
