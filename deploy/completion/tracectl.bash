@@ -11,7 +11,8 @@ _tracectl_split() {
     if [[ $c == "$quote" ]]; then
       quote=''
     elif [[ $c == \\ && ($quote == '' || ($quote == \" && ${line:i+1:1} == [\"\\\$\`])) ]]; then
-      word+=${line:++i:1}
+      i=$((i + 1))
+      word+=${line:i:1}
     elif [[ $quote ]]; then
       word+=$c
     elif [[ $c == [\'\"] ]]; then
