@@ -11,10 +11,13 @@ import pytest
 
 from guest.bench import GuestBench
 from guest.kernels import META_PACKAGES, find_kernel
+from guest.service import Server, ServiceBench
 from guest.vm import Guest, boot
 from harness.api import Api
 from harness.bench import Bench
 from harness.daemon import Daemon
+from harness.package import build_package
+from harness.paths import CACHE
 from harness.puppet import HIT, Puppet
 from harness.tracectl import Tracectl
 
@@ -26,7 +29,7 @@ def pytest_sessionstart() -> None:
 
 
 def pytest_itemcollected(item: pytest.Function) -> None:
-    if "running_guest" in item.fixturenames:
+    if {"running_guest", "running_server"}.intersection(item.fixturenames):
         item.add_marker("guest")
 
 
@@ -92,4 +95,41 @@ def guest(request: pytest.FixtureRequest,
 def guest_6_1(running_guest: Callable[[str], Guest]) -> Iterator[GuestBench]:
     """Only the 6.1 guest, whose DWARF the tests fetch."""
     with contextlib.closing(GuestBench(running_guest("6.1"))) as bench:
+        yield bench
+
+
+@pytest.fixture(scope="session")
+def package() -> Iterator[Path]:
+    """The build as a Debian package, where guests can read it. Never install it on this machine."""
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="package-", dir=CACHE) as folder:
+        yield build_package(Path(folder))
+
+
+@pytest.fixture(scope="session")
+def running_server(package: Path) -> Iterator[Callable[[str], Server]]:
+    """Like `running_guest`, with systemd and the package."""
+    tried: set[str] = set()
+
+    @functools.cache
+    def start(series: str) -> Server:
+        assert series not in tried, "this guest has failed to start for an earlier test"
+        tried.add(series)
+        return stack.enter_context(contextlib.closing(Server(find_kernel(series), package)))
+
+    with contextlib.ExitStack() as stack:
+        yield start
+
+
+@pytest.fixture(params=META_PACKAGES)
+def service(request: pytest.FixtureRequest,
+            running_server: Callable[[str], Server]) -> Iterator[ServiceBench]:
+    """A guest where the package is installed and its service runs, for each kernel in turn."""
+    with contextlib.closing(ServiceBench(running_server(request.param))) as bench:
+        yield bench
+
+
+@pytest.fixture
+def service_6_1(running_server: Callable[[str], Server]) -> Iterator[ServiceBench]:
+    with contextlib.closing(ServiceBench(running_server("6.1"))) as bench:
         yield bench

@@ -19,12 +19,19 @@ _MASKED = """getty.target ldconfig.service dbus.socket dbus.service systemd-logi
     systemd-random-seed.service systemd-remount-fs.service kmod-static-nodes.service
     systemd-user-sessions.service modprobe@.service""".split()
 
+# dpkg tries to remove a package's folders unless another package has them too.
+_SHARED_FOLDERS = """/. /etc /usr /usr/bin /usr/lib /usr/lib/systemd /usr/lib/systemd/system
+    /usr/lib/sysusers.d /usr/share /usr/share/doc /usr/share/man /usr/share/man/man1
+    /usr/share/man/man5 /usr/share/man/man8 /usr/share/bash-completion /usr/share/zsh
+    /usr/share/bash-completion/completions /usr/share/zsh/vendor-completions""".split()
+
 
 def _package_status() -> str:
     """One package that provides all of the host's, whose files the guest has in /usr."""
     listing = subprocess.check_output(
-        ["dpkg-query", "-W", "-f", "${db:Status-Status} ${Package} (= ${Version})\n"], text=True)
-    provided = [line.removeprefix("installed ") for line in listing.splitlines()
+        ["dpkg-query", "-W", "-f", "${db:Status-Status} ${Package} (= ${Version}), ${Provides}\n"],
+        text=True)
+    provided = [line.removeprefix("installed ").rstrip(", ") for line in listing.splitlines()
                 if line.startswith("installed ")]
     return ("Package: host\nStatus: install ok installed\nVersion: 1\nArchitecture: amd64\n"
             f"Maintainer: none\nDescription: the host's /usr\nProvides: {', '.join(provided)}\n")
@@ -38,7 +45,7 @@ def _fill(root: Path) -> None:
         "etc/systemd/system.conf": "[Manager]\nShowStatus=no\n",
         "etc/systemd/journald.conf": "[Journal]\nStorage=volatile\nReadKMsg=no\n",
         "var/lib/dpkg/status": _package_status(),
-        "var/lib/dpkg/info/host.list": "/.\n/etc\n/usr\n",
+        "var/lib/dpkg/info/host.list": "".join(f"{folder}\n" for folder in _SHARED_FOLDERS),
     }
     links = {"multi-user.target.wants/agent.service": "../agent.service",
              "default.target": "/lib/systemd/system/multi-user.target",
