@@ -98,8 +98,11 @@ absl::StatusOr<Arguments> ParseOptions(Arguments arguments, const std::vector<Op
   std::vector<const CLI::Option*> parsed;
   parsed.reserve(options.size());
   for (const Option& option : options) {
-    parsed.push_back(option.value_name.empty() ? app.add_flag(option.names)->disable_flag_override()
-                                               : app.add_option(option.names)->take_all());
+    CLI::Option* added = option.value_name.empty()
+                             ? app.add_flag(option.names)->disable_flag_override()
+                             : app.add_option(option.names)->take_all();
+    if (option.value_name.ends_with("...")) added->expected(1, -1)->allow_extra_args();
+    parsed.push_back(added);
   }
   // CLI11 would take the word after "--unit=" for its value.
   for (const std::string& word : arguments) {

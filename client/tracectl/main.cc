@@ -7,6 +7,7 @@
 #include "client/tracectl/manual.h"
 #include "client/tracectl/output/output.h"
 #include "client/tracectl/report.h"
+#include "client/tracectl/verbs/make_certs.h"
 #include "client/tracectl/verbs/verbs.h"
 
 namespace tracerd::tracectl {
@@ -30,7 +31,7 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
       VarsVerb(),          RecordVerb(),         ScriptVerb(),      AddRecorderVerb(),
       ListRecordersVerb(), RemoveRecorderVerb(), SnapshotVerb(),    ListSnapshotsVerb(),
       FetchSnapshotVerb(), RemoveSnapshotVerb(), ListStreamsVerb(), CancelStreamVerb(),
-      StatusVerb(),        ReloadVerb()};
+      StatusVerb(),        ReloadVerb(),         MakeCertsVerb()};
   // These two serve the package's shell completion and manual page, and are not in the help.
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (first == "__man") return Print(Manual(verbs));

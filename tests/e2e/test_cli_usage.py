@@ -13,7 +13,8 @@ from harness.tracectl import Tracectl
 VERBS = ["trace", "add-probe", "list-probes", "remove-probe", "stream", "events", "functions",
          "lines", "vars", "record", "script", "add-recorder", "list-recorders", "remove-recorder",
          "snapshot", "list-snapshots", "fetch-snapshot", "remove-snapshot", "list-streams",
-         "cancel-stream", "status", "reload"]
+         "cancel-stream", "status", "reload",
+         "make-certs"]
 
 
 @pytest.fixture
