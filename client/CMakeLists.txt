@@ -6,7 +6,8 @@ target_include_directories(tracerd_client PUBLIC include)
 target_compile_features(tracerd_client PUBLIC cxx_std_20)
 target_link_libraries(tracerd_client
   PUBLIC absl::status absl::statusor
-  PRIVATE tracerd_options tracerd_event tracerd_filter tracerd_recording tracerd_grpc)
+  PRIVATE tracerd_options tracerd_event tracerd_filter tracerd_recording tracerd_grpc
+          OpenSSL::SSL OpenSSL::Crypto)
 
 if(NOT TRACERD_BUILD_PROGRAMS)
   return()
@@ -16,7 +17,7 @@ tracerd_library(tracectl_output tracectl/output tracerd_client tracerd_base)
 
 file(GLOB tracectl_sources CONFIGURE_DEPENDS tracectl/*.cc tracectl/verbs/*.cc)
 add_executable(tracectl ${tracectl_sources})
-target_link_libraries(tracectl PRIVATE tracectl_output CLI11::CLI11)
+target_link_libraries(tracectl PRIVATE tracectl_output CLI11::CLI11 OpenSSL::Crypto)
 
 if(TRACERD_BUILD_TESTS)
   add_executable(sum_field examples/sum_field.cc)

@@ -6,6 +6,7 @@ find_dependency(PkgConfig)
 find_dependency(absl)
 find_dependency(Protobuf)
 find_dependency(fmt)
+find_dependency(OpenSSL)
 
 pkg_check_modules(grpc QUIET IMPORTED_TARGET grpc++)
 pkg_check_modules(zstd QUIET IMPORTED_TARGET libzstd)
