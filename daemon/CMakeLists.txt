@@ -7,9 +7,11 @@ add_subdirectory(state)
 tracerd_library(tracerd_probes probes tracerd_kernel tracerd_resolver tracerd_state)
 tracerd_library(tracerd_subscriptions subscriptions tracerd_probes tracerd_pipeline)
 tracerd_library(tracerd_recorders recorders tracerd_subscriptions tracerd_recording absl::time)
-tracerd_library(tracerd_config config tracerd_recorders tomlplusplus::tomlplusplus)
+tracerd_library(tracerd_access access tracerd_probes)
+tracerd_library(tracerd_config config tracerd_recorders tracerd_access tomlplusplus::tomlplusplus)
 add_subdirectory(service)
-tracerd_library(tracerd_rpc rpc tracerd_config tracerd_service tracerd_grpc tracerd_health_proto
+find_package(OpenSSL REQUIRED)
+tracerd_library(tracerd_rpc rpc OpenSSL::Crypto tracerd_config tracerd_service tracerd_grpc tracerd_health_proto
   ${GRPC_REFLECTION_LIBRARY})
 
 add_executable(tracerd main.cc options.cc)

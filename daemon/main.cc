@@ -20,6 +20,8 @@
 namespace tracerd {
 namespace {
 
+constexpr uint64_t kDefaultKeepaliveNs = 20 * kNsPerSecond;
+
 // Must run before any thread starts. The descriptor is readable while one of them is pending.
 UniqueFd TakeOver(std::initializer_list<int> numbers) {
   sigset_t signals;
@@ -103,14 +105,25 @@ absl::Status Run(const Options& options) {
 
   ASSIGN_OR_RETURN(auto listener, Listen(options, manager));
   ASSIGN_OR_RETURN(const auto state, state::StateDir::Open(options.state_dir));
-  rpc::Backend backend({config.settings, state.get(), options.config, &manager});
+  const std::string socket = manager.socket_path().empty() ? options.socket : manager.socket_path();
+  const auto on_policy = [&](const access::Policy& policy) {
+    rpc::OpenToEveryone(socket, policy.IsForEveryone());
+  };
+  const config::Settings& settings = config.settings;
+  rpc::Backend backend({settings, state.get(), options.config, &manager, on_policy});
   RETURN_IF_ERROR(backend.Start(config));
   ASSIGN_OR_RETURN(const auto server, rpc::Server::Start(backend));
+  if (settings.listen) {
+    ASSIGN_OR_RETURN(const std::string address,
+                     server->Listen(*settings.listen, *settings.tls_dir,
+                                    settings.keepalive_ns.value_or(kDefaultKeepaliveNs)));
+    backend.SetListenAddress(address);
+    spdlog::info("serving mutual TLS on {}", Printable(address));
+  }
   const std::jthread reloader([&] { ReloadAtHangups(backend, hangup, stop); });
   const std::jthread watchdog([&] { FeedWatchdog(backend, manager, stop); });
 
-  spdlog::info("tracerd {} is listening on {}", TRACERD_VERSION,
-               Printable(manager.socket_path().empty() ? options.socket : manager.socket_path()));
+  spdlog::info("tracerd {} is listening on {}", TRACERD_VERSION, Printable(socket));
   manager.Ready("Running");
   while (Await(listener->fd(), POLLIN, stop)) {
     if (UniqueFd client = listener->Accept(); client.valid()) server->Serve(std::move(client));

@@ -42,6 +42,12 @@ std::variant<Options, int> ParseOptions(int argc, char** argv) {
                  "The configuration; probes.d beside it is read too")
       ->type_name("FILE")
       ->default_str(config::kDefaultPath);
+  app.add_option("--listen", flags.listen, "Also serve mutual TLS on this address")
+      ->type_name("HOST:PORT")
+      ->check([](const std::string& text) { return MessageOf(config::CheckListenAddress(text)); });
+  app.add_option("--tls-dir", flags.tls_dir, "The folder of ca.crt, server.crt and server.key")
+      ->type_name("DIR")
+      ->default_str("tls beside the configuration");
   app.add_flag("--check-config", options.check_config, "Check the configuration, and exit");
   app.add_option_function<std::string>(
          "--ring-size", [&](const std::string& text) { flags.ring_bytes = ParseRingSize(text); },

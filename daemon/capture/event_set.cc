@@ -24,14 +24,15 @@ class EventSet::Opener {
         cpus_(target.cpus.empty() ? kernel::PresentCpus() : target.cpus) {}
 
   absl::StatusOr<EventSet> Open(bool last_attempt) && {
-    if (target_.per_task()) {
+    if (target_.per_task() || target_.viewer) {
       RETURN_IF_ERROR(AddTasks(last_attempt));
     } else if (!target_.by_cgroup()) {
       RETURN_IF_ERROR(Add({}, false));
     }
     for (const auto& [folder, inode] : target_.cgroups) {
       const auto cgroup = OpenFile(folder, O_RDONLY | O_DIRECTORY);
-      const absl::Status status = cgroup.ok() ? Add({.cgroup_fd = cgroup->get()}, false) : cgroup.status();
+      const absl::Status status =
+          cgroup.ok() ? Add({.cgroup_fd = cgroup->get()}, false) : cgroup.status();
       // One that has just gone may come back, and is then armed anew.
       if (access(folder.c_str(), F_OK) == 0 && !absl::IsNotFound(status)) RETURN_IF_ERROR(status);
     }
@@ -48,20 +49,34 @@ class EventSet::Opener {
       if (fresh.empty()) break;
       set_.overlaps_ = scan > 0;
       if (set_.overlaps_ && !last_attempt) return absl::OkStatus();
-      for (const uint32_t tid : fresh) RETURN_IF_ERROR(Add({.tid = static_cast<int>(tid)}, true));
+      for (const uint32_t tid : fresh) RETURN_IF_ERROR(AddTask(tid, true));
       covered.insert(fresh.begin(), fresh.end());
     }
     for (const Task& thread : target_.threads) {
       if (covered.contains(thread.tid) || !IsAlive(thread, false)) continue;
-      RETURN_IF_ERROR(Add({.tid = static_cast<int>(thread.tid)}, false));
+      RETURN_IF_ERROR(AddTask(thread.tid, false));
     }
+    return absl::OkStatus();
+  }
+
+  // The second check shows that the id has stood for the same task, with the same rights,
+  // throughout.
+  absl::Status AddTask(uint32_t tid, bool inherit) {
+    const kernel::Subject subject{.tid = static_cast<int>(tid)};
+    if (!target_.viewer) return Add(subject, inherit);
+    const kernel::TaskHandle task(tid);
+    if (!task.IsOpenTo(*target_.viewer)) return absl::OkStatus();
+    const size_t before = set_.members_.size();
+    RETURN_IF_ERROR(Add(subject, inherit));
+    if (task.IsOpenTo(*target_.viewer)) return absl::OkStatus();
+    while (set_.members_.size() > before) set_.members_.pop_back();
     return absl::OkStatus();
   }
 
   // A CPU-wide event keeps a uprobe in place even while it is disabled.
   absl::Status AddPlaceholders() {
     for (const EventRequest& request : requests_) {
-      if (!request.place_everywhere || target_.processes.empty()) continue;
+      if (!request.place_everywhere || target_.processes.empty() || target_.viewer) continue;
       perf_event_attr attributes = perf::CounterAttributes(request.attributes.config);
       attributes.disabled = 1;
       const auto cpu = static_cast<int>(kernel::OnlineCpus().front());

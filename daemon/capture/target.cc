@@ -18,8 +18,19 @@ void SortUnique(std::vector<T>& values) {
   values.erase(std::unique(values.begin(), values.end()), values.end());
 }
 
-absl::StatusOr<Task> ResolveTask(uint32_t id, bool process, uint32_t caller_pid) {
-  ASSIGN_OR_RETURN(const uint32_t tid, kernel::TranslateTid(id, caller_pid));
+absl::StatusOr<Task> ResolveTask(uint32_t id, bool process, uint32_t caller_pid,
+                                 const std::optional<kernel::Credentials>& viewer) {
+  const absl::StatusOr<uint32_t> translated = kernel::TranslateTid(id, caller_pid);
+  if (viewer && !(translated.ok() && kernel::TaskHandle(*translated).IsOpenTo(*viewer))) {
+    return kernel::NotOwnTask(id);
+  }
+  ASSIGN_OR_RETURN(const uint32_t tid, translated);
+  if (viewer && !kernel::YamaAllows(caller_pid, tid)) {
+    return Error(absl::StatusCode::kPermissionDenied, "DENIED",
+                 fmt::format("kernel.yama.ptrace_scope does not let you ptrace {}\n  with the "
+                             "scope 1, start the program with -- COMMAND",
+                             id));
+  }
   const auto stat = kernel::ReadTaskStat(tid);
   const auto status = kernel::ReadTaskStatus(tid);
   const Task task{tid, stat ? stat->start_ticks : 0};
@@ -38,13 +49,16 @@ absl::StatusOr<Task> ResolveTask(uint32_t id, bool process, uint32_t caller_pid)
 
 }  // namespace
 
-absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_pid) {
-  Target target{.children = !request.no_children(), .start_at_exec = request.start_at_exec()};
+absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_pid,
+                                     const std::optional<kernel::Credentials>& viewer) {
+  Target target{.children = !request.no_children(),
+                .start_at_exec = request.start_at_exec(),
+                .viewer = viewer};
   for (const uint32_t pid : request.pids()) {
-    ASSIGN_OR_RETURN(target.processes.emplace_back(), ResolveTask(pid, true, caller_pid));
+    ASSIGN_OR_RETURN(target.processes.emplace_back(), ResolveTask(pid, true, caller_pid, viewer));
   }
   for (const uint32_t tid : request.tids()) {
-    ASSIGN_OR_RETURN(target.threads.emplace_back(), ResolveTask(tid, false, caller_pid));
+    ASSIGN_OR_RETURN(target.threads.emplace_back(), ResolveTask(tid, false, caller_pid, viewer));
   }
   for (const std::string& user : request.users()) {
     ASSIGN_OR_RETURN(target.uids.emplace_back(), kernel::FindUser(user));
@@ -62,7 +76,8 @@ absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_
                      kernel::CgroupPattern(path, request.wait()));
   }
   for (const std::string& unit : request.units()) {
-    ASSIGN_OR_RETURN(target.unit_patterns.emplace_back(), kernel::UnitPattern(unit, request.wait()));
+    ASSIGN_OR_RETURN(target.unit_patterns.emplace_back(),
+                     kernel::UnitPattern(unit, request.wait()));
   }
 
   if (target.per_task() && target.by_cgroup()) {

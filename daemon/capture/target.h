@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/kernel/credentials.h"
 #include "lib/base/status.h"
 #include "tracerd/v1/stream.pb.h"
 
@@ -28,10 +29,11 @@ struct Target {
   bool start_at_exec = false;
   std::vector<std::string> cgroup_patterns;
   std::vector<std::string> unit_patterns;
-  std::map<std::string, uint64_t> cgroups;  // what those match now; see CgroupTree::Match()
-  std::vector<uint32_t> descendants;        // of `processes`, also those that init has adopted
-  std::vector<uint32_t> cpus;        // empty for all
-  std::vector<uint32_t> uids;        // empty for all; the kernel cannot select by user
+  std::map<std::string, uint64_t> cgroups;    // what those match now; see CgroupTree::Match()
+  std::vector<uint32_t> descendants;          // of `processes`, also those that init has adopted
+  std::vector<uint32_t> cpus;                 // empty for all
+  std::vector<uint32_t> uids;                 // empty for all; the kernel cannot select by user
+  std::optional<kernel::Credentials> viewer;  // only tasks that this user could ptrace
 
   bool per_task() const { return !processes.empty() || !threads.empty(); }
   bool by_cgroup() const { return !cgroup_patterns.empty() || !unit_patterns.empty(); }
@@ -40,7 +42,8 @@ struct Target {
 };
 
 // The ids in `request` are as the process `caller_pid` sees them. Leaves `cgroups` to the caller.
-absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_pid);
+absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_pid,
+                                     const std::optional<kernel::Credentials>& viewer);
 
 // Whether the thread still runs, or with `whole_process`, any thread of its process.
 bool IsAlive(const Task& task, bool whole_process);

@@ -17,7 +17,7 @@ class Checker {
     v1::AddProbesRequest request;
     request.add_specs(declaration.spec);
     *request.mutable_scope() = declaration.scope;
-    const auto response = probes::Preview(request, resolver_);
+    const auto response = probes::Preview(request, {}, resolver_);
     std::vector<v1::Probe> found;
     if (response.ok()) {
       for (const v1::AddedProbe& added : response->probes()) found.push_back(added.probe());

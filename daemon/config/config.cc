@@ -67,6 +67,22 @@ class Loader {
     Set(table, "log_level", table.Choice("log_level", LogLevels()), settings.log_level);
     Set(table, "budget", table.Share("budget"), settings.budget);
     Set(table, "total_budget", table.Share("total_budget"), settings.total_budget);
+    const std::optional<std::string> listen = table.Text("listen");
+    if (listen) table.Check("listen", CheckListenAddress(*listen));
+    Set(table, "listen", listen, settings.listen);
+    const std::optional<std::string> tls_dir = table.Text("tls_dir");
+    if (tls_dir && !tls_dir->starts_with('/')) table.Fail("tls_dir", "must be an absolute path");
+    Set(table, "tls_dir", tls_dir, settings.tls_dir);
+    const std::optional<uint64_t> keepalive_ns = table.DurationNs("keepalive");
+    if (keepalive_ns && (*keepalive_ns < kNsPerSecond || *keepalive_ns > 3600 * kNsPerSecond)) {
+      table.Fail("keepalive", "must be from 1s to 1h");
+    }
+    Set(table, "keepalive", keepalive_ns, settings.keepalive_ns);
+    table.Tables("access", [this](Table& access) {
+      if (ReadAccess(access, config_.access)) {
+        Claim(access, "own_processes", "the setting 'own_processes'");
+      }
+    });
     table.Tables("probe", [this](Table& probe) {
       std::ranges::move(ReadProbes(probe), std::back_inserter(config_.probes));
     });
@@ -94,6 +110,20 @@ absl::Status CheckRingBytes(uint64_t bytes) {
                                                    FormatSize(capture::kMaxRingBytes)));
 }
 
+absl::Status CheckListenAddress(const std::string& address) {
+  const size_t colon = address.rfind(':');
+  const std::string host = address.substr(0, colon);
+  const bool bracketed = host.starts_with('[') && host.ends_with(']');
+  // gRPC would take some other texts for addresses of another kind, such as "unix:1".
+  if (colon != std::string::npos && ParseInteger<uint16_t>(address.substr(colon + 1)) &&
+      !host.starts_with("unix") && !host.starts_with("external") &&
+      (bracketed || host.find_first_of(":/ ") == std::string::npos)) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument("BAD_CONFIG",
+                         Quoted(address) + " is not HOST:PORT, such as 0.0.0.0:7420 or [::1]:7420");
+}
+
 absl::StatusOr<Config> Load(const Source& source) {
   const std::string path = source.path.value_or(kDefaultPath);
   Loader loader;
@@ -113,6 +143,9 @@ absl::StatusOr<Config> Load(const Source& source) {
   if (source.flags.ring_bytes) settings.ring_bytes = source.flags.ring_bytes;
   if (source.flags.bounded_strings) settings.bounded_strings = source.flags.bounded_strings;
   if (source.flags.log_level) settings.log_level = source.flags.log_level;
+  if (source.flags.listen) settings.listen = source.flags.listen;
+  if (source.flags.tls_dir) settings.tls_dir = source.flags.tls_dir;
+  if (!settings.tls_dir) settings.tls_dir = folder.parent_path() / "tls";
   return config;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/access/policy.h"
 #include "daemon/probes/registry.h"
 #include "daemon/recorders/recorders.h"
 
@@ -20,10 +21,14 @@ struct Settings {
   std::optional<std::string> log_level;
   std::optional<double> budget;
   std::optional<double> total_budget;
+  std::optional<std::string> listen;
+  std::optional<std::string> tls_dir;  // Load() always sets it
+  std::optional<uint64_t> keepalive_ns;
 };
 
 struct Config {
   Settings settings;
+  access::Policy access;
   std::vector<probes::Declaration> probes;
   std::vector<recorders::Declaration> recorders;
   std::vector<std::string> files;  // that were read
@@ -38,6 +43,7 @@ struct Source {
 const std::vector<std::string>& LogLevels();
 
 absl::Status CheckRingBytes(uint64_t bytes);
+absl::Status CheckListenAddress(const std::string& address);
 
 // Checks all that needs neither the kernel nor the files to be probed.
 absl::StatusOr<Config> Load(const Source& source);

@@ -12,4 +12,7 @@ namespace tracerd::config {
 std::vector<probes::Declaration> ReadProbes(Table& table);
 recorders::Declaration ReadRecorder(Table& table);
 
+// Adds to `policy`. Returns whether the table says anything about own_processes.
+bool ReadAccess(Table& table, access::Policy& policy);
+
 }  // namespace tracerd::config

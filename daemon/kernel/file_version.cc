@@ -38,7 +38,7 @@ bool IsOnOverlay(int fd) {
 
 UniqueFd LookUp(const UniqueFd* root, const std::string& path) {
   if (root == nullptr) return UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC));
-  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
   // A rename anywhere on the machine can fail such a lookup.
   constexpr int kAttempts = 16;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
@@ -46,6 +46,11 @@ UniqueFd LookUp(const UniqueFd* root, const std::string& path) {
     if (fd >= 0 || errno != EAGAIN) return UniqueFd(static_cast<int>(fd));
   }
   return {};
+}
+
+UniqueFd LookUpPlainly(const UniqueFd* root, const std::string& path) {
+  const UniqueFd ours = LookUp(nullptr, "/");
+  return LookUp(root != nullptr ? root : &ours, path);
 }
 
 absl::StatusOr<std::unique_ptr<ReadLease>> ReadLease::Take(int fd) {

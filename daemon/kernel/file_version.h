@@ -34,6 +34,9 @@ bool IsOnOverlay(int fd);
 // for `path` and its links, or null for ours.
 UniqueFd LookUp(const UniqueFd* root, const std::string& path);
 
+// The same, but not through the links of /proc/self, which lead to the daemon's own open files.
+UniqueFd LookUpPlainly(const UniqueFd* root, const std::string& path);
+
 // While this lasts, whoever opens the file for writing has to wait, and we get a SIGIO. That is the
 // only way to take a breakpoint out before the code under it changes.
 class ReadLease {

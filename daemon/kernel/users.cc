@@ -17,14 +17,6 @@ namespace {
 
 using AccountBuffer = std::array<char, 16384>;
 
-std::string UserName(uint32_t uid) {
-  AccountBuffer buffer;
-  passwd account{};
-  passwd* found = nullptr;
-  getpwuid_r(uid, &account, buffer.data(), buffer.size(), &found);
-  return found != nullptr ? ToUtf8(account.pw_name) : std::to_string(uid);
-}
-
 // Where no login set the audit id, as in a container, sudo still says who called it.
 std::optional<std::string> SudoUser(uint32_t pid) {
   constexpr std::string_view kVariable = "SUDO_USER=";
@@ -36,6 +28,14 @@ std::optional<std::string> SudoUser(uint32_t pid) {
 }
 
 }  // namespace
+
+std::string UserName(uint32_t uid) {
+  AccountBuffer buffer;
+  passwd account{};
+  passwd* found = nullptr;
+  getpwuid_r(uid, &account, buffer.data(), buffer.size(), &found);
+  return found != nullptr ? ToUtf8(account.pw_name) : std::to_string(uid);
+}
 
 absl::StatusOr<uint32_t> FindUser(const std::string& user) {
   AccountBuffer buffer;

@@ -14,6 +14,9 @@ namespace tracerd::kernel {
 // `user` is a name, or a number, which need not have an account.
 absl::StatusOr<uint32_t> FindUser(const std::string& user);
 
+// Or its number, if it has no account.
+std::string UserName(uint32_t uid);
+
 std::optional<uint32_t> FindGroup(const std::string& name);
 
 // The supplementary groups that the peer of a Unix socket had when it connected.

@@ -53,10 +53,34 @@ std::optional<Cmdline> ReadCmdline(uint32_t pid) {
   return Cmdline{text->substr(0, kMaxCmdlineBytes) + '\0', true};
 }
 
-ProcessTable::ProcessTable(Details details, bool track_uid)
-    : details_(details), track_uid_(track_uid), zero_is_idle_(kernel::InInitialPidNamespace()) {}
+ProcessTable::ProcessTable(Details details, bool track_uid,
+                           std::optional<kernel::Credentials> viewer)
+    : details_(details),
+      track_uid_(track_uid),
+      viewer_(std::move(viewer)),
+      zero_is_idle_(kernel::InInitialPidNamespace()) {}
+
+template <typename Result, typename Read>
+Result ProcessTable::IfVisible(uint32_t tid, Result otherwise, const Read& read) const {
+  if (!viewer_) return read();
+  const kernel::TaskHandle task(tid);
+  Result result = read();
+  return task.IsOpenTo(*viewer_) ? result : otherwise;
+}
+
+std::optional<Cmdline> ProcessTable::CurrentCmdline(const Thread& thread) const {
+  return IfVisible(thread.pid, std::optional<Cmdline>(), [&] {
+    std::optional<Cmdline> cmdline = ReadCmdline(thread.pid);
+    const bool same = thread.process->exe && kernel::ReadExe(thread.pid) == thread.process->exe;
+    return same ? cmdline : std::nullopt;
+  });
+}
 
 std::shared_ptr<Process> ProcessTable::ReadProcess(uint32_t pid) const {
+  return IfVisible(pid, std::make_shared<Process>(), [&] { return ReadAnyProcess(pid); });
+}
+
+std::shared_ptr<Process> ProcessTable::ReadAnyProcess(uint32_t pid) const {
   auto process = std::make_shared<Process>();
   if (details_.exe || details_.cmdline) process->exe = kernel::ReadExe(pid);
   if (details_.cmdline) process->cmdline = ReadCmdline(pid);
@@ -70,12 +94,15 @@ std::shared_ptr<Process> ProcessTable::ReadProcess(uint32_t pid) const {
 
 Thread ProcessTable::ReadThread(uint32_t pid, uint32_t tid,
                                 std::shared_ptr<Process> process) const {
-  Thread thread{.pid = pid, .tid = tid, .process = std::move(process)};
-  if (auto stat = kernel::ReadTaskStat(tid)) thread.comm = std::move(stat->comm);
-  if (const auto status = track_uid_ ? kernel::ReadTaskStatus(tid) : std::nullopt) {
-    thread.uid = status->real_uid;
-  }
-  return thread;
+  const Thread unknown{.pid = pid, .tid = tid, .process = std::move(process)};
+  return IfVisible(tid, unknown, [&] {
+    Thread thread = unknown;
+    if (auto stat = kernel::ReadTaskStat(tid)) thread.comm = std::move(stat->comm);
+    if (const auto status = track_uid_ ? kernel::ReadTaskStatus(tid) : std::nullopt) {
+      thread.uid = status->real_uid;
+    }
+    return thread;
+  });
 }
 
 std::vector<Thread> ProcessTable::Snapshot(std::span<const uint32_t> pids) const {

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "absl/container/node_hash_map.h"
+#include "daemon/kernel/credentials.h"
 #include "lib/event/details.h"
 #include "lib/perf/record.h"
 #include "tracerd/v1/event.pb.h"
@@ -60,7 +61,11 @@ struct Thread {
 // process that has exited by the time its events are handled. Belongs to one thread.
 class ProcessTable {
  public:
-  ProcessTable(Details details, bool track_uid);
+  // With a `viewer`, it takes from /proc only what is about processes that this user could ptrace.
+  ProcessTable(Details details, bool track_uid, std::optional<kernel::Credentials> viewer);
+
+  // What /proc says, if the process still runs the same program.
+  std::optional<Cmdline> CurrentCmdline(const Thread& thread) const;
 
   // Reads /proc. Touches nothing of the table, so any thread may call it.
   std::vector<Thread> Snapshot(std::span<const uint32_t> pids) const;
@@ -95,10 +100,15 @@ class ProcessTable {
   Thread& Lookup(uint32_t pid, uint32_t tid, uint64_t time_ns, uint32_t cpu = 0);
   Thread ReadThread(uint32_t pid, uint32_t tid, std::shared_ptr<Process> process) const;
   std::shared_ptr<Process> ReadProcess(uint32_t pid) const;
+  // What `read` gives, unless the task is hidden from the viewer.
+  template <typename Result, typename Read>
+  Result IfVisible(uint32_t tid, Result otherwise, const Read& read) const;
+  std::shared_ptr<Process> ReadAnyProcess(uint32_t pid) const;
   void Expire(uint32_t key, Thread& thread, uint64_t time_ns);
 
   const Details details_;
   const bool track_uid_;
+  const std::optional<kernel::Credentials> viewer_;
   const bool zero_is_idle_;  // in a pid namespace, it is also everyone outside
   absl::node_hash_map<uint32_t, Thread> threads_;
   std::deque<std::pair<uint64_t, uint32_t>> expiring_;

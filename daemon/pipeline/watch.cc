@@ -21,20 +21,14 @@ std::vector<uint32_t> ProcessesOf(const capture::Target& coverage) {
   return coverage.children && !coverage.start_at_exec ? kernel::WithDescendants(pids) : pids;
 }
 
-// What /proc says, if the process still runs the same program.
-std::optional<Cmdline> CurrentCmdline(const Thread& thread) {
-  std::optional<Cmdline> cmdline = ReadCmdline(thread.pid);
-  const bool same = thread.process->exe && kernel::ReadExe(thread.pid) == thread.process->exe;
-  return same ? cmdline : std::nullopt;
-}
-
 }  // namespace
 
 capture::Target Watch::Coverage(const capture::Target& target) {
   if (!target.per_task()) return {};
   capture::Target coverage{.processes = target.processes,
                            .children = target.children && !target.processes.empty(),
-                           .start_at_exec = target.start_at_exec && target.threads.empty()};
+                           .start_at_exec = target.start_at_exec && target.threads.empty(),
+                           .viewer = target.viewer};
   for (const capture::Task& thread : target.threads) {
     const auto status = kernel::ReadTaskStatus(thread.tid);
     const auto leader = status ? kernel::ReadTaskStat(status->pid) : std::nullopt;
@@ -61,7 +55,7 @@ absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(const capture::Target& cover
       requests.push_back({perf::SamplerAttributes(id)});
     }
   }
-  if (details.cmdline) {
+  if (details.cmdline && !coverage.viewer) {  // this probe follows pointers unchecked
     if (auto definition = DefineArgumentProbe(*kernel.group); definition.ok()) {
       probes.arguments = *std::move(definition);
       requests.push_back({.attributes = perf::SamplerAttributes(probes.arguments->format().id),
@@ -71,8 +65,9 @@ absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(const capture::Target& cover
     }
   }
   ASSIGN_OR_RETURN(capture::EventSet events, capture::EventSet::Open(requests, coverage, rings));
-  auto watch = std::make_unique<Watch>(std::move(probes), std::move(events),
-                                       ProcessTable(details, track_uid), engine.merger());
+  auto watch =
+      std::make_unique<Watch>(std::move(probes), std::move(events),
+                              ProcessTable(details, track_uid, coverage.viewer), engine.merger());
 
   // Records first, so that nothing can change unseen after the snapshot.
   engine.RunSoon([&] { engine.Add(*watch); });
@@ -138,7 +133,7 @@ void Watch::OnArguments(std::string_view raw, Thread& thread) const {
   if (process.cmdline && process.cmdline->truncated) {
     // The probe takes only the start. /proc has the rest while the process lives.
     const std::string_view start = process.cmdline->arguments;
-    const std::optional<Cmdline> whole = CurrentCmdline(thread);
+    const std::optional<Cmdline> whole = table_.CurrentCmdline(thread);
     if (whole && whole->arguments.starts_with(start.substr(0, start.size() - 1))) {
       process.cmdline = whole;
     }
@@ -164,7 +159,7 @@ void Watch::LearnArguments(Thread& thread) const {
                  if (IsArgumentRecord(record) || perf::IsExec(record)) next = record;
                });
   if (next && IsArgumentRecord(*next)) return OnArguments(next->body, thread);
-  if (!next) process.cmdline = CurrentCmdline(thread);
+  if (!next) process.cmdline = table_.CurrentCmdline(thread);
   process.exec_ns = 0;
 }
 

@@ -44,32 +44,35 @@ kernel::FileStamp RootOf(const resolver::FileName& name) {
 
 absl::StatusOr<std::shared_ptr<Family>> Family::Create(const std::string& spec,
                                                        const v1::Scope& scope,
+                                                       const resolver::Rights& rights,
                                                        resolver::Resolver& resolver,
                                                        kernel::Kernel& kernel) {
   ASSIGN_OR_RETURN(resolver::Resolution resolution,
-                   ResolveSteadily([&] { return resolver.Resolve(scope, spec); }));
+                   ResolveSteadily([&] { return resolver.Resolve(scope, spec, rights); }));
   auto build = Build::Create(std::move(resolution.probes), std::move(resolution.file), kernel);
   if (!build.ok()) return WithContext(build.status(), "cannot place " + Quoted(spec));
-  ASSIGN_OR_RETURN(auto family, CreateWaiting(spec, scope));
+  ASSIGN_OR_RETURN(auto family, CreateWaiting(spec, scope, rights));
   family->Conclude({}, Found{*std::move(build), std::move(resolution.name)});
   return family;
 }
 
 absl::StatusOr<std::shared_ptr<Family>> Family::CreateWaiting(const std::string& spec,
                                                               v1::Scope scope,
+                                                              const resolver::Rights& rights,
                                                               std::shared_ptr<UniqueFd> root) {
   ASSIGN_OR_RETURN(const spec::Probe parsed, spec::ParseProbe(spec));
   resolver::FileName name{std::move(root), scope.file().starts_with('/') ? scope.file() : ""};
-  return std::make_shared<Family>(spec, parsed, std::move(scope), std::move(name));
+  return std::make_shared<Family>(spec, parsed, std::move(scope), rights, std::move(name));
 }
 
 Family::Family(std::string spec, const spec::Probe& parsed, v1::Scope scope,
-               resolver::FileName name)
+               resolver::Rights rights, resolver::FileName name)
     : spec_(std::move(spec)),
       canonical_spec_(spec::Spell(parsed)),
       scope_(std::move(scope)),
-      single_(!parsed.name.empty() || !IsGlob(parsed.place.function + parsed.place.provider +
-                                              parsed.place.marker)),
+      rights_(std::move(rights)),
+      single_(!parsed.name.empty() ||
+              !IsGlob(parsed.place.function + parsed.place.provider + parsed.place.marker)),
       name_(std::move(name)),
       module_(IsIdentifier("_" + scope_.module()) ? scope_.module() : ""),
       inspected_wall_ns_(WallNs()),
@@ -102,9 +105,14 @@ std::vector<std::shared_ptr<Build>> Family::Builds() const {
   return builds;
 }
 
+UniqueFd Family::LookUpFile() const {
+  return (rights_.confined ? kernel::LookUpPlainly : kernel::LookUp)(name_.root.get(), name_.path);
+}
+
 Version Family::ReadVersion() const {
   if (!name_.path.empty()) {
-    return {.file = kernel::StampOf(kernel::LookUp(name_.root.get(), name_.path).get())};
+    const kernel::ActingAs acting(rights_.confined);
+    return {.file = kernel::StampOf(LookUpFile().get())};
   }
   return {.module_build_id = module_.empty() ? "" : kernel::KernelBuildId(module_)};
 }
@@ -150,13 +158,15 @@ std::optional<Version> Family::Untried() const {
 absl::StatusOr<Family::Found> Family::ResolveAgain(resolver::Resolver& resolver,
                                                    kernel::Kernel& kernel) const {
   if (!name_.path.empty()) {
-    const UniqueFd file = kernel::LookUp(name_.root.get(), name_.path);
+    const kernel::ActingAs acting(rights_.confined);
+    const UniqueFd file = LookUpFile();
     if (!file.valid()) return ErrnoError(errno, "cannot open " + Quoted(name_.path));
     RETURN_IF_ERROR(kernel::ReadLease::Take(file.get()).status());  // not while it is written
   }
   ASSIGN_OR_RETURN(resolver::Resolution resolution, ResolveSteadily([&] {
-                     return name_.path.empty() ? resolver.Resolve(scope_, spec_)
-                                               : resolver.ResolveAgain(scope_, spec_, name_);
+                     return name_.path.empty()
+                                ? resolver.Resolve(scope_, spec_, rights_)
+                                : resolver.ResolveAgain(scope_, spec_, rights_, name_);
                    }));
   ASSIGN_OR_RETURN(auto build,
                    Build::Create(std::move(resolution.probes), std::move(resolution.file), kernel));

@@ -31,6 +31,7 @@ class Family {
   // Takes long, so it is called without the lock.
   static absl::StatusOr<std::shared_ptr<Family>> Create(const std::string& spec,
                                                         const v1::Scope& scope,
+                                                        const resolver::Rights& rights,
                                                         resolver::Resolver& resolver,
                                                         kernel::Kernel& kernel);
 
@@ -38,12 +39,15 @@ class Family {
   // where an absolute `scope.file` is looked up, or null for our own.
   static absl::StatusOr<std::shared_ptr<Family>> CreateWaiting(const std::string& spec,
                                                                v1::Scope scope,
+                                                               const resolver::Rights& rights,
                                                                std::shared_ptr<UniqueFd> root = {});
 
-  Family(std::string spec, const spec::Probe& parsed, v1::Scope scope, resolver::FileName name);
+  Family(std::string spec, const spec::Probe& parsed, v1::Scope scope, resolver::Rights rights,
+         resolver::FileName name);
 
   const std::string& spec() const { return spec_; }
   const std::string& canonical_spec() const { return canonical_spec_; }
+  const resolver::Rights& rights() const { return rights_; }
   const v1::Scope& scope() const { return scope_; }
   const resolver::FileName& name() const { return name_; }
 
@@ -107,12 +111,14 @@ class Family {
     uint64_t due_ns = 0;
   };
 
+  UniqueFd LookUpFile() const;
   Version ReadVersion() const;
   bool InspectCurrent(const Version& now);
 
   const std::string spec_;
   const std::string canonical_spec_;
   const v1::Scope scope_;
+  const resolver::Rights rights_;
   const bool single_;
 
   resolver::FileName name_;  // these two change only with the first build

@@ -51,6 +51,7 @@ v1::Probe Probe::Describe() const {
   info.set_name(name);
   info.set_spec(family->spec());
   info.set_creator(first.creator());
+  info.set_owner(first.owner());
   *info.mutable_create_time() = first.create_time();
   info.set_lifetime(terms.lifetime);
   if (terms.expire_wall_ns) *info.mutable_expire_time() = event::ToTimestamp(*terms.expire_wall_ns);
@@ -66,15 +67,22 @@ v1::Probe Probe::Describe() const {
   return info;
 }
 
+std::optional<std::string> Probe::NameFor(const Caller& caller) const {
+  if (space != caller.space()) return caller.admin() ? std::optional(name) : std::nullopt;
+  if (!caller.SeesProbe(name, first.owner())) return std::nullopt;
+  return name.substr(space.size());
+}
+
 bool HasFixedName(const std::string& spec) {
   const absl::StatusOr<spec::Probe> parsed = spec::ParseProbe(spec);
   return parsed.ok() && (!parsed->name.empty() || IsIdentifier(parsed->place.function));
 }
 
-Probes MakeProbes(const std::shared_ptr<Family>& family, const std::string& creator) {
+Probes MakeProbes(const std::shared_ptr<Family>& family, const Caller& caller) {
   Probes probes;
   const auto add = [&](Probe probe) {
-    probe.first.set_creator(ToUtf8(creator));
+    probe.first.set_creator(ToUtf8(caller.user));
+    probe.first.set_owner(caller.owner());
     *probe.first.mutable_create_time() = event::ToTimestamp(WallNs());
     probes.push_back(std::make_shared<Probe>(std::move(probe)));
   };

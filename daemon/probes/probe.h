@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/probes/caller.h"
 #include "daemon/probes/family.h"
 
 namespace tracerd::probes {
@@ -27,9 +28,11 @@ struct Probe {
   std::shared_ptr<Family> family;
   v1::Probe first;  // as it was added, under its name in the family
   bool explicit_name = false;
-  // It stands for probes whose names are known only once the family resolves. Its name is the place.
+  // It stands for probes whose names are known only once the family resolves. Its name is the
+  // place.
   bool placeholder = false;
   Terms terms;
+  std::string space;  // with which its name begins; see Caller::space()
   bool removed = false;
   uint32_t stream_count = 0;
 
@@ -40,6 +43,9 @@ struct Probe {
   std::string Problem() const;
 
   v1::Probe Describe() const;
+
+  // Its name for this caller, if the caller may see it. Only an admin sees into others' spaces.
+  std::optional<std::string> NameFor(const Caller& caller) const;
 };
 
 // Whether the name of the probe that a spec makes is known before it resolves.
@@ -48,6 +54,6 @@ bool HasFixedName(const std::string& spec);
 using Probes = std::vector<std::shared_ptr<Probe>>;
 
 // One for each probe of the family's current build, or just one if it is waiting.
-Probes MakeProbes(const std::shared_ptr<Family>& family, const std::string& creator);
+Probes MakeProbes(const std::shared_ptr<Family>& family, const Caller& caller);
 
 }  // namespace tracerd::probes

@@ -60,16 +60,16 @@ absl::Status Registry::Restore() {
 }
 
 absl::StatusOr<Probes> Registry::Define(const std::string& spec, const v1::Scope& scope,
-                                        const std::string& creator, Patience patience) {
-  auto family = Family::Create(spec, scope, resolver_, kernel_);
+                                        const Caller& caller, Patience patience) {
+  auto family = Family::Create(spec, scope, caller.rights, resolver_, kernel_);
   const bool can_wait = scope.pids().empty() && scope.program().empty();
   if (!family.ok() && can_wait &&
       (patience == Patience::kForAnything ||
        (patience == Patience::kForMissingFile && IsMissingFile(family.status())))) {
-    family = Family::CreateWaiting(spec, scope);
+    family = Family::CreateWaiting(spec, scope, caller.rights);
   }
   RETURN_IF_ERROR(family.status());
-  Probes probes = MakeProbes(*family, creator);
+  Probes probes = MakeProbes(*family, caller);
   const std::scoped_lock lock(mutex_);
   Track(*family);
   return probes;
@@ -126,7 +126,8 @@ void Registry::Tidy() {
       edit.emplace(name, nullptr);
     } else if (IsRipe(*probe)) {
       edit.emplace(name, nullptr);
-      for (const auto& member : MakeProbes(probe->family, probe->first.creator())) {
+      for (const auto& member : MakeProbes(probe->family, {.user = probe->first.creator()})) {
+        member->first.set_owner(probe->first.owner());
         member->terms = probe->terms;
         if (member->name == name || !probes_.contains(member->name)) {
           edit[member->name] = member;
@@ -183,31 +184,46 @@ void Registry::Refresh(const Probes& probes) {
   follower_.Refresh({families.begin(), families.end()});
 }
 
-Probes Registry::Match(const std::string& glob) {
+Probes Registry::Match(const std::string& glob, const Caller& caller) {
   const std::scoped_lock lock(mutex_);
   Probes matches;
-  for (const auto& [name, probe] : probes_) {
-    if (glob == name || GlobMatch(glob, name)) matches.push_back(probe);
+  for (const auto& [key, probe] : probes_) {
+    if (probe->space != caller.space() && glob.find('/') == std::string::npos) continue;
+    const std::optional<std::string> name = probe->NameFor(caller);
+    if (name && (glob == *name || GlobMatch(glob, *name))) matches.push_back(probe);
   }
   return matches;
 }
 
-std::vector<std::string> Registry::Names() {
+std::vector<std::string> Registry::Names(const Caller& caller) {
   const std::scoped_lock lock(mutex_);
   std::vector<std::string> names;
-  for (const auto& [name, probe] : probes_) names.push_back(name);
+  for (const auto& [key, probe] : probes_) {
+    if (auto name = probe->NameFor(caller)) names.push_back(*std::move(name));
+  }
   return names;
 }
 
-v1::ListProbesResponse Registry::List(const v1::ListProbesRequest& request) {
-  RefreshPlaceholders();
-  Probes probes = Match("*");
-  std::erase_if(probes, [&](const auto& probe) {
-    const auto matches = [&](const std::string& glob) { return GlobMatch(glob, probe->name); };
-    return !request.globs().empty() && std::ranges::none_of(request.globs(), matches);
-  });
-  Refresh(probes);
+size_t Registry::CountOwned(const std::string& owner) {
   const std::scoped_lock lock(mutex_);
+  return std::ranges::count_if(probes_,
+                               [&](const auto& one) { return one.second->first.owner() == owner; });
+}
+
+v1::ListProbesResponse Registry::List(const v1::ListProbesRequest& request, const Caller& caller) {
+  RefreshPlaceholders();
+  Probes probes;
+  std::unique_lock lock(mutex_);
+  for (const auto& [key, probe] : probes_) {
+    const std::optional<std::string> name = probe->NameFor(caller);
+    const auto matches = [&](const std::string& glob) { return GlobMatch(glob, *name); };
+    if (name && (request.globs().empty() || std::ranges::any_of(request.globs(), matches))) {
+      probes.push_back(probe);
+    }
+  }
+  lock.unlock();
+  Refresh(probes);
+  lock.lock();
   v1::ListProbesResponse response;
   for (const auto& probe : probes) *response.add_probes() = probe->Describe();
   return response;

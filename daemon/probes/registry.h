@@ -22,10 +22,9 @@
 
 namespace tracerd::probes {
 
-inline constexpr size_t kMaxProbes = 20'000;
-
 // A dry run, which needs no privilege.
 absl::StatusOr<v1::AddProbesResponse> Preview(const v1::AddProbesRequest& request,
+                                              const resolver::Rights& rights,
                                               resolver::Resolver& resolver);
 
 // A probe in a configuration file.
@@ -52,9 +51,10 @@ class Registry {
   absl::Status Restore();
 
   absl::StatusOr<v1::AddProbesResponse> Add(const v1::AddProbesRequest& request,
-                                            const std::string& creator);
-  v1::ListProbesResponse List(const v1::ListProbesRequest& request);
-  absl::StatusOr<v1::RemoveProbesResponse> Remove(const v1::RemoveProbesRequest& request);
+                                            const Caller& caller);
+  v1::ListProbesResponse List(const v1::ListProbesRequest& request, const Caller& caller);
+  absl::StatusOr<v1::RemoveProbesResponse> Remove(const v1::RemoveProbesRequest& request,
+                                                  const Caller& caller);
 
   // The probes of a configuration. Nothing changes until they are given to Declare().
   absl::StatusOr<Probes> Prepare(const std::vector<Declaration>& declarations, Patience patience);
@@ -64,7 +64,7 @@ class Registry {
 
   // Probes that follow their file for as long as the caller holds them, and that nobody else sees.
   absl::StatusOr<Probes> Define(const std::string& spec, const v1::Scope& scope,
-                                const std::string& creator, Patience patience = Patience::kNone);
+                                const Caller& caller, Patience patience = Patience::kNone);
 
   // Brings the probes up to date with their files.
   void Refresh(const Probes& probes);
@@ -72,8 +72,11 @@ class Registry {
   // Puts the probes of each waiting glob that now resolves in its place.
   void RefreshPlaceholders();
 
-  Probes Match(const std::string& glob);
-  std::vector<std::string> Names();
+  // Those that the caller sees. A glob reaches into another's space only if it has a '/'.
+  Probes Match(const std::string& glob, const Caller& caller);
+  std::vector<std::string> Names(const Caller& caller);
+
+  size_t CountOwned(const std::string& owner);
 
   // These are called with it.
 
@@ -91,10 +94,10 @@ class Registry {
   using Edit = std::map<std::string, std::shared_ptr<Probe>>;
 
   absl::StatusOr<Probes> DefineForRequest(const v1::AddProbesRequest& request,
-                                          const std::string& creator);
+                                          const Caller& caller);
   Probes Configured(const Declaration& declaration);
   absl::StatusOr<v1::Change> PlanAddition(const std::shared_ptr<Probe>& probe, bool replace,
-                                          Edit& edit) const;
+                                          const Caller& caller, Edit& edit) const;
   absl::Status Commit(const Edit& edit, std::unique_lock<std::mutex>& lock, bool must_save = true);
   void Tidy();
   void KeepTidy();

@@ -31,11 +31,10 @@ absl::StatusOr<Probes> Distinct(const Probes& probes) {
       distinct.push_back(probe);
     } else if (!first->second->family->IsSameAs(*probe->family)) {
       const std::string& origin = probe->terms.declared_in;
-      return NameTaken(
-          fmt::format("{}both {} and {} would be named {}\n  give each a NAME= of its own",
-                      origin.empty() ? "" : Printable(origin) + ": ",
-                      Quoted(first->second->family->spec()), Quoted(probe->family->spec()),
-                      Quoted(probe->name)));
+      return NameTaken(fmt::format(
+          "{}both {} and {} would be named {}\n  give each a NAME= of its own",
+          origin.empty() ? "" : Printable(origin) + ": ", Quoted(first->second->family->spec()),
+          Quoted(probe->family->spec()), Quoted(probe->name)));
     }
   }
   return distinct;
@@ -52,7 +51,8 @@ absl::Status CheckCanPersist(const resolver::FileName& name) {
   const auto stamp = [&](const UniqueFd* root) {
     return kernel::StampOf(kernel::LookUp(root, name.path).get());
   };
-  if (IsUtf8(name.path) && stamp(name.root.get()).SameInode(stamp(nullptr))) return absl::OkStatus();
+  if (IsUtf8(name.path) && stamp(name.root.get()).SameInode(stamp(nullptr)))
+    return absl::OkStatus();
   return InvalidArgument("CANNOT_PERSIST",
                          Quoted(name.path) +
                              " could not be found again without its process\n  give its path with "
@@ -62,12 +62,13 @@ absl::Status CheckCanPersist(const resolver::FileName& name) {
 }  // namespace
 
 absl::StatusOr<v1::AddProbesResponse> Preview(const v1::AddProbesRequest& request,
+                                              const resolver::Rights& rights,
                                               resolver::Resolver& resolver) {
   RETURN_IF_ERROR(CheckHasSpecs(request));
   v1::AddProbesResponse response;
   for (const std::string& spec : request.specs()) {
     ASSIGN_OR_RETURN(const resolver::Resolution resolution,
-                     resolver.Resolve(request.scope(), spec, resolver::Purpose::kDryRun));
+                     resolver.Resolve(request.scope(), spec, rights, resolver::Purpose::kDryRun));
     for (const internal::ResolvedProbe& probe : resolution.probes) {
       const internal::ResolvedProbe* const one = &probe;
       RETURN_IF_ERROR(tracefs::LayOutEvents({&one, 1}, PathOfFd(resolution.file.get())).status());
@@ -80,7 +81,7 @@ absl::StatusOr<v1::AddProbesResponse> Preview(const v1::AddProbesRequest& reques
 }
 
 absl::StatusOr<Probes> Registry::DefineForRequest(const v1::AddProbesRequest& request,
-                                                  const std::string& creator) {
+                                                  const Caller& caller) {
   RETURN_IF_ERROR(CheckHasSpecs(request));
   if (request.persist() && state_ == nullptr) {
     return FailedPrecondition("CANNOT_PERSIST", "a private daemon keeps nothing");
@@ -92,24 +93,28 @@ absl::StatusOr<Probes> Registry::DefineForRequest(const v1::AddProbesRequest& re
   const Patience patience = request.persist() ? Patience::kForMissingFile : Patience::kNone;
   Probes wanted;
   for (const std::string& spec : request.specs()) {
-    ASSIGN_OR_RETURN(Probes more, Define(spec, request.scope(), creator, patience));
+    ASSIGN_OR_RETURN(Probes more, Define(spec, request.scope(), caller, patience));
     if (request.persist() && !request.scope().pids().empty()) {
       const std::shared_ptr<Family> found = more[0]->family;
       if (!found->name().path.empty()) RETURN_IF_ERROR(CheckCanPersist(found->name()));
-      ASSIGN_OR_RETURN(more, Define(spec, found->LastingScope(), creator));
+      ASSIGN_OR_RETURN(more, Define(spec, found->LastingScope(), caller));
     }
     wanted.insert(wanted.end(), more.begin(), more.end());
     if (wanted.size() > kMaxProbes) break;
   }
   Terms terms{request.persist() ? v1::LIFETIME_PERSISTENT : v1::LIFETIME_TRANSIENT};
   if (request.has_ttl()) terms.expire_wall_ns = WallNs() + static_cast<int64_t>(ttl_ns);
-  for (const auto& probe : wanted) probe->terms = terms;
+  for (const auto& probe : wanted) {
+    probe->terms = terms;
+    probe->space = caller.space();
+    probe->name.insert(0, probe->space);
+  }
   Refresh(wanted);  // so that one that waits can say why
   return wanted;
 }
 
 absl::StatusOr<v1::Change> Registry::PlanAddition(const std::shared_ptr<Probe>& probe, bool replace,
-                                                  Edit& edit) const {
+                                                  const Caller& caller, Edit& edit) const {
   const auto found = probes_.find(probe->name);
   if (found == probes_.end()) {
     edit[probe->name] = probe;
@@ -119,6 +124,13 @@ absl::StatusOr<v1::Change> Registry::PlanAddition(const std::shared_ptr<Probe>& 
   const Family& family = *old.family;
   const bool same = family.IsSameAs(*probe->family);
   Terms& terms = probe->terms;
+  if (!old.NameFor(caller)) {
+    return NameTaken("the name " + Quoted(probe->name) + " is taken\n  choose another NAME=");
+  }
+  if (!caller.Controls(old.first.owner()) && (same ? terms != Terms() : replace)) {
+    return NotOwner("the probe " + Quoted(old.name), old.first.owner());
+  }
+  replace = replace && caller.Controls(old.first.owner());
   if (old.terms.lifetime == v1::LIFETIME_CONFIGURED) {
     if (!same || terms.expire_wall_ns) return IsDeclared(old);
     return v1::CHANGE_UNCHANGED;
@@ -147,50 +159,59 @@ absl::StatusOr<v1::Change> Registry::PlanAddition(const std::shared_ptr<Probe>& 
 }
 
 absl::StatusOr<v1::AddProbesResponse> Registry::Add(const v1::AddProbesRequest& request,
-                                                    const std::string& creator) {
-  ASSIGN_OR_RETURN(Probes wanted, DefineForRequest(request, creator));
+                                                    const Caller& caller) {
+  ASSIGN_OR_RETURN(Probes wanted, DefineForRequest(request, caller));
   RefreshPlaceholders();
 
   const std::scoped_lock one_edit(edit_mutex_);
+  size_t owned = CountOwned(caller.owner());
   std::unique_lock lock(mutex_);
   ASSIGN_OR_RETURN(wanted, Distinct(wanted));
   Edit edit;
   v1::AddProbesResponse response;
   for (const auto& probe : wanted) {
-    ASSIGN_OR_RETURN(const v1::Change change, PlanAddition(probe, request.replace(), edit));
+    ASSIGN_OR_RETURN(const v1::Change change, PlanAddition(probe, request.replace(), caller, edit));
     response.add_probes()->set_change(change);
+    if (change == v1::CHANGE_ADDED) RETURN_IF_ERROR(caller.CheckProbeQuota(++owned));
   }
   RETURN_IF_ERROR(Commit(edit, lock));
   for (int i = 0; i < response.probes_size(); ++i) {
     const Probe& kept = *probes_.at(wanted[i]->name);
     *response.mutable_probes(i)->mutable_probe() = kept.Describe();
     if (!edit.contains(kept.name)) continue;
-    spdlog::info("{} set the probe {} to {}", Printable(creator), Quoted(kept.name),
+    spdlog::info("{} set the probe {} to {}", Printable(caller.user), Quoted(kept.name),
                  Quoted(kept.family->spec()));
   }
   return response;
 }
 
-absl::StatusOr<v1::RemoveProbesResponse> Registry::Remove(const v1::RemoveProbesRequest& request) {
+absl::StatusOr<v1::RemoveProbesResponse> Registry::Remove(const v1::RemoveProbesRequest& request,
+                                                          const Caller& caller) {
   if (request.globs().empty()) {
     return InvalidArgument("NO_PROBE", "no probe was named\n  '*' removes all of them");
   }
   std::unique_lock one_edit(edit_mutex_);
   Edit edit;
   for (const std::string& glob : request.globs()) {
-    const Probes matches = Match(glob);
+    const Probes matches = Match(glob, caller);
     if (matches.empty() && !request.if_exists()) {
       return NotFound("UNKNOWN_PROBE",
                       fmt::format("no probe {} {}{}", IsGlob(glob) ? "matches" : "is named",
-                                  Quoted(glob), DidYouMean(glob, Names())));
+                                  Quoted(glob), DidYouMean(glob, Names(caller))));
     }
-    const auto declared = [](const auto& probe) { return !probe->terms.declared_in.empty(); };
-    if (!matches.empty() && std::ranges::all_of(matches, declared) &&
+    // A glob passes over those that are not the caller's to remove, unless that is all of them.
+    const auto spared = [&](const auto& probe) {
+      return !probe->terms.declared_in.empty() || !caller.Controls(probe->first.owner());
+    };
+    if (!matches.empty() && std::ranges::all_of(matches, spared) &&
         !(IsGlob(glob) && request.if_exists())) {
-      return IsDeclared(*matches[0]);
+      const Probe& probe = *matches[0];
+      return probe.terms.declared_in.empty()
+                 ? NotOwner("the probe " + Quoted(probe.name), probe.first.owner())
+                 : IsDeclared(probe);
     }
     for (const auto& probe : matches) {
-      if (!declared(probe)) edit[probe->name] = nullptr;
+      if (!spared(probe)) edit[probe->name] = nullptr;
     }
   }
 
@@ -217,7 +238,7 @@ absl::StatusOr<v1::RemoveProbesResponse> Registry::Remove(const v1::RemoveProbes
 
 // Copies of the probes that this very declaration has made. They stand even if they are stale.
 Probes Registry::Configured(const Declaration& declaration) {
-  const auto wanted = Family::CreateWaiting(declaration.spec, declaration.scope);
+  const auto wanted = Family::CreateWaiting(declaration.spec, declaration.scope, {});
   const std::string scope = declaration.scope.SerializeAsString();
   const std::scoped_lock lock(mutex_);
   Probes probes;
@@ -237,7 +258,7 @@ absl::StatusOr<Probes> Registry::Prepare(const std::vector<Declaration>& declara
   for (const Declaration& declaration : declarations) {
     absl::StatusOr<Probes> probes = Configured(declaration);
     if (probes->empty()) {
-      probes = Define(declaration.spec, declaration.scope, "configuration", patience);
+      probes = Define(declaration.spec, declaration.scope, {.user = "configuration"}, patience);
     }
     if (!probes.ok()) return WithContext(probes.status(), Printable(declaration.origin));
     for (const auto& probe : *probes) {

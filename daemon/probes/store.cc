@@ -16,12 +16,16 @@ internal::ProbesFile ToStored(const Probes& probes) {
     if (spec == nullptr) {
       spec = file.add_specs();
       spec->set_spec(probe->family->spec());
+      const resolver::Rights& rights = probe->family->rights();
+      spec->set_limited(!rights.admin);
+      spec->mutable_paths()->Add(rights.paths.begin(), rights.paths.end());
       *spec->mutable_scope() = probe->family->LastingScope();
     }
     v1::Probe& stored = *spec->add_probes();
     if (!probe->placeholder) stored.set_name(probe->name);
     stored.set_kind(probe->first.kind());
     stored.set_file(probe->first.file());
+    stored.set_owner(probe->first.owner());
     stored.set_creator(probe->first.creator());
     *stored.mutable_create_time() = probe->first.create_time();
     if (const auto expiry = probe->terms.expire_wall_ns) {
@@ -36,9 +40,11 @@ absl::StatusOr<Probes> LoadStored(const state::StateDir& state) {
   RETURN_IF_ERROR(state.Load(kProbesFile, file));
   Probes probes;
   for (const internal::StoredSpec& spec : file.specs()) {
-    const auto family = Family::CreateWaiting(spec.spec(), spec.scope());
+    const auto family = Family::CreateWaiting(
+        spec.spec(), spec.scope(),
+        {.admin = !spec.limited(), .paths = {spec.paths().begin(), spec.paths().end()}});
     if (!family.ok()) return WithContext(family.status(), state.path() + "/" + kProbesFile);
-    const Probe foreseen = *MakeProbes(*family, "")[0];
+    const Probe foreseen = *MakeProbes(*family, {})[0];
     for (const v1::Probe& stored : spec.probes()) {
       Probe& probe = *probes.emplace_back(std::make_shared<Probe>(foreseen));
       probe.placeholder = stored.name().empty();

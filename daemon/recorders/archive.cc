@@ -59,13 +59,14 @@ Archive::Archive(std::string folder) : folder_(std::move(folder)) {
   }
 }
 
-std::vector<v1::Snapshot> Archive::Scan() const {
+std::vector<v1::Snapshot> Archive::Scan(const Admit& admit) const {
   std::vector<v1::Snapshot> snapshots;
   for (const std::string& name : ListDirectory(folder_).value_or(std::vector<std::string>())) {
     std::optional<v1::Snapshot> snapshot = FromName(name);
     const std::string path = folder_ + "/" + name;
     struct stat info {};
     if (!snapshot || lstat(path.c_str(), &info) != 0 || !S_ISREG(info.st_mode)) continue;
+    if (admit && !admit(snapshot->recorder())) continue;
     snapshot->set_path(ToUtf8(path));
     snapshot->set_size_bytes(info.st_size);
     snapshots.push_back(*std::move(snapshot));
@@ -146,9 +147,10 @@ absl::StatusOr<Archive::NewFile> Archive::BeginSegment(const std::string& record
   return file;
 }
 
-v1::ListSnapshotsResponse Archive::List(const v1::ListSnapshotsRequest& request) const {
+v1::ListSnapshotsResponse Archive::List(const v1::ListSnapshotsRequest& request,
+                                        const Admit& admit) const {
   v1::ListSnapshotsResponse response;
-  for (v1::Snapshot& snapshot : Scan()) {
+  for (v1::Snapshot& snapshot : Scan(admit)) {
     const auto matches = [&](const std::string& glob) {
       return GlobMatch(glob, snapshot.id()) || GlobMatch(glob, snapshot.recorder());
     };
@@ -165,23 +167,24 @@ v1::ListSnapshotsResponse Archive::List(const v1::ListSnapshotsRequest& request)
 }
 
 absl::Status Archive::Unknown(const std::string& id) const {
-  return NotFound("UNKNOWN_SNAPSHOT",
-                  fmt::format("no snapshot {} {}\n  `tracectl list-snapshots` shows them",
-                              IsGlob(id) ? "matches" : "has the id", Quoted(id)));
+  return NotFound(
+      "UNKNOWN_SNAPSHOT",
+      fmt::format("no snapshot within your rights {} {}\n  `tracectl list-snapshots` shows them",
+                  IsGlob(id) ? "matches" : "has the id", Quoted(id)));
 }
 
-absl::StatusOr<UniqueFd> Archive::Open(const std::string& id) const {
-  if (std::ranges::count(Scan(), id, &v1::Snapshot::id) == 0) return Unknown(id);
+absl::StatusOr<UniqueFd> Archive::Open(const std::string& id, const Admit& admit) const {
+  if (std::ranges::count(Scan(admit), id, &v1::Snapshot::id) == 0) return Unknown(id);
   return OpenFile(fmt::format("{}/{}{}", folder_, id, kExtension), O_RDONLY | O_NOFOLLOW);
 }
 
 absl::StatusOr<v1::RemoveSnapshotsResponse> Archive::Remove(
-    const v1::RemoveSnapshotsRequest& request) {
+    const v1::RemoveSnapshotsRequest& request, const Admit& admit) {
   if (request.globs().empty()) {
     return InvalidArgument("BAD_REQUEST", "no snapshot was named\n  '*' removes all of them");
   }
   const std::scoped_lock lock(mutex_);
-  const std::vector<v1::Snapshot> all = Scan();
+  const std::vector<v1::Snapshot> all = Scan(admit);
   std::set<std::string> doomed;
   for (const std::string& glob : request.globs()) {
     bool any = request.if_exists();

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <string>
 #include <vector>
@@ -32,13 +33,18 @@ class Archive {
   // Deletes the recorder's oldest segments until the others take at most `room_bytes`.
   absl::StatusOr<NewFile> BeginSegment(const std::string& recorder, uint64_t room_bytes);
 
-  v1::ListSnapshotsResponse List(const v1::ListSnapshotsRequest& request) const;
-  absl::StatusOr<UniqueFd> Open(const std::string& id) const;
-  absl::StatusOr<v1::RemoveSnapshotsResponse> Remove(const v1::RemoveSnapshotsRequest& request);
+  // Says of a recorder's name whether its files count. The others are as if they were not there.
+  using Admit = std::function<bool(const std::string& recorder)>;
+
+  v1::ListSnapshotsResponse List(const v1::ListSnapshotsRequest& request,
+                                 const Admit& admit = {}) const;
+  absl::StatusOr<UniqueFd> Open(const std::string& id, const Admit& admit) const;
+  absl::StatusOr<v1::RemoveSnapshotsResponse> Remove(const v1::RemoveSnapshotsRequest& request,
+                                                     const Admit& admit);
 
  private:
   // Oldest first, with all but what a header says.
-  std::vector<v1::Snapshot> Scan() const;
+  std::vector<v1::Snapshot> Scan(const Admit& admit = {}) const;
   absl::StatusOr<std::string> MakeRoom(const std::string& recorder, bool segment,
                                        uint64_t room_bytes);
   absl::Status Unknown(const std::string& id) const;

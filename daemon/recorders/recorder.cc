@@ -21,10 +21,6 @@ constexpr milliseconds kPatience(50);
 constexpr milliseconds kFirstRetry(250);
 constexpr milliseconds kLastRetry(5000);
 
-subscriptions::Caller AsCaller(const v1::RecorderSpec& spec, const std::string& creator) {
-  return {.pid = static_cast<uint32_t>(getpid()), .user = creator, .recorder = spec.name()};
-}
-
 v1::Summary Sum(v1::Summary sum, const v1::Summary& more) {
   sum.set_delivered(sum.delivered() + more.delivered());
   sum.set_filtered(sum.filtered() + more.filtered());
@@ -51,9 +47,10 @@ std::string WhyEnded(v1::EndReason reason) {
 
 absl::StatusOr<subscriptions::Settings> Prepare(const v1::RecorderSpec& spec,
                                                 const v1::SubscribeRequest& request,
-                                                const std::string& creator, subscriptions::Hub& hub,
+                                                const probes::Caller& caller,
+                                                subscriptions::Hub& hub,
                                                 const probes::Probes* coming) {
-  ASSIGN_OR_RETURN(auto settings, hub.Prepare(request, AsCaller(spec, creator), coming));
+  ASSIGN_OR_RETURN(auto settings, hub.Prepare(request, caller, coming));
   for (const v1::Trigger& trigger : spec.triggers()) {
     std::vector<subscriptions::Event> tested;
     std::vector<std::string> names;
@@ -74,10 +71,12 @@ absl::StatusOr<subscriptions::Settings> Prepare(const v1::RecorderSpec& spec,
   return settings;
 }
 
-Recorder::Recorder(internal::StoredRecorder definition, subscriptions::Hub& hub, Archive& archive)
+Recorder::Recorder(internal::StoredRecorder definition, subscriptions::Hub& hub, Archive& archive,
+                   Authorizer authorize)
     : definition_(std::move(definition)),
       hub_(hub),
       archive_(archive),
+      authorize_(std::move(authorize)),
       history_(spec().has_keep() ? std::optional(state::ReadNs(spec().keep(), "").value_or(0))
                                  : std::nullopt,
                spec().keep_bytes()),
@@ -95,12 +94,21 @@ Recorder::~Recorder() { Stop(v1::END_REASON_RECORDER_REMOVED); }
 
 absl::Status Recorder::Subscribe() { return Open(spec().subscription()); }
 
-absl::Status Recorder::Open(const v1::SubscribeRequest& request) {
-  ASSIGN_OR_RETURN(auto settings, Prepare(spec(), request, definition_.creator(), hub_));
+bool Recorder::Review() {
+  v1::SubscribeRequest request = spec().subscription();
+  const absl::StatusOr<probes::Caller> caller = authorize_(definition_, request);
+  const std::scoped_lock lock(mutex_);
+  if (!subscriber_ || (caller.ok() && hub_.IsWithinRights(subscriber_->id(), *caller)))
+    return false;
+  return hub_.Cancel(subscriber_->id(), v1::END_REASON_ACCESS_WITHDRAWN).ok();
+}
+
+absl::Status Recorder::Open(v1::SubscribeRequest request) {
+  ASSIGN_OR_RETURN(const probes::Caller caller, authorize_(definition_, request));
+  ASSIGN_OR_RETURN(auto settings, Prepare(spec(), request, caller, hub_));
   std::vector<std::string> names;
   for (const subscriptions::Event& event : settings.events) names.push_back(event.name);
-  ASSIGN_OR_RETURN(auto subscriber, hub_.Subscribe(request, std::move(settings),
-                                                   AsCaller(spec(), definition_.creator())));
+  ASSIGN_OR_RETURN(auto subscriber, hub_.Subscribe(request, std::move(settings), caller));
   const std::scoped_lock lock(mutex_);
   subscriber_ = std::move(subscriber);
   if (stopping_) hub_.Cancel(subscriber_->id()).IgnoreError();
@@ -303,6 +311,7 @@ v1::Recorder Recorder::Describe() const {
   const std::scoped_lock lock(mutex_);
   v1::Recorder recorder = standing_;
   *recorder.mutable_spec() = spec();
+  recorder.set_owner(definition_.identity().name());
   recorder.set_creator(definition_.creator());
   if (recorder.state_reason().empty()) recorder.set_state_reason(disk_problem_);
   if (subscriber_) *recorder.mutable_totals() = Sum(recorder.totals(), subscriber_->totals());

@@ -16,17 +16,23 @@
 
 namespace tracerd::recorders {
 
+// What its owner's rights now allow a recorder, or why they do not. May narrow the request.
+using Authorizer = std::function<absl::StatusOr<probes::Caller>(const internal::StoredRecorder&,
+                                                                v1::SubscribeRequest& request)>;
+
 // Checks a normalized definition against the machine. `coming` is as for Hub::Prepare().
 absl::StatusOr<subscriptions::Settings> Prepare(const v1::RecorderSpec& spec,
                                                 const v1::SubscribeRequest& request,
-                                                const std::string& creator, subscriptions::Hub& hub,
+                                                const probes::Caller& caller,
+                                                subscriptions::Hub& hub,
                                                 const probes::Probes* coming = nullptr);
 
 // Thread-safe.
 class Recorder {
  public:
   // `definition.spec` is normalized.
-  Recorder(internal::StoredRecorder definition, subscriptions::Hub& hub, Archive& archive);
+  Recorder(internal::StoredRecorder definition, subscriptions::Hub& hub, Archive& archive,
+           Authorizer authorize);
   ~Recorder();
 
   // Subscribes with the definition as it was given. On failure, it can still be started.
@@ -42,8 +48,12 @@ class Recorder {
   void Stop(v1::EndReason reason);
 
   const internal::StoredRecorder& definition() const { return definition_; }
+  const std::string& owner() const { return definition_.identity().name(); }
   const History& history() const { return history_; }
   v1::Recorder Describe() const;
+
+  // Breaks its stream off if its owner's rights no longer cover that. Returns whether it did.
+  bool Review();
 
   // Returns once every event up to now is in a closed chunk.
   void CatchUp();
@@ -53,7 +63,7 @@ class Recorder {
  private:
   const v1::RecorderSpec& spec() const { return definition_.spec(); }
   v1::RecordingHeader Header() const;
-  absl::Status Open(const v1::SubscribeRequest& request);
+  absl::Status Open(v1::SubscribeRequest request);
   bool Reopen();
   v1::Summary Pump(subscriptions::Subscriber& subscriber);
   void Take(const Message& message);
@@ -66,6 +76,7 @@ class Recorder {
   const internal::StoredRecorder definition_;
   subscriptions::Hub& hub_;
   Archive& archive_;
+  const Authorizer authorize_;
   History history_;
 
   // These belong to the thread.

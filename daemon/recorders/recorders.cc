@@ -68,7 +68,7 @@ absl::Status Recorders::Restore() {
       return WithContext(status, state_.path() + "/" + kRecordersFile);
     }
     Entry& entry = entries[stored.spec().name()];
-    entry.recorder = std::make_shared<Recorder>(stored, hub_, archive_);
+    entry.recorder = std::make_shared<Recorder>(stored, hub_, archive_, authorize_);
   }
   for (const auto& [name, entry] : entries) entry.recorder->Start();
   Install(std::move(entries));
@@ -76,18 +76,27 @@ absl::Status Recorders::Restore() {
 }
 
 absl::StatusOr<v1::AddRecorderResponse> Recorders::Add(v1::AddRecorderRequest request,
-                                                       const std::string& creator) {
+                                                       const probes::Caller& caller) {
   RETURN_IF_ERROR(Normalize(*request.mutable_spec()));
   const std::string& name = request.spec().name();
   internal::StoredRecorder definition;
   *definition.mutable_spec() = request.spec();
-  definition.set_creator(ToUtf8(creator));
+  definition.set_creator(ToUtf8(caller.user));
+  *definition.mutable_identity() = caller.identity;
   definition.set_process_identity(IdentifyProcesses(request.spec().subscription()));
 
   const std::scoped_lock one_edit(edit_mutex_);
   if (stopping_) return Error(absl::StatusCode::kUnavailable, "STOPPING", "the daemon is stopping");
   Entries entries = Current();
   Entry& entry = entries[name];
+  // The snapshots of an earlier recorder would come to whoever took its name.
+  v1::ListSnapshotsRequest earlier;
+  earlier.add_globs(name);
+  if (!caller.SeesRecorder(name, entry.recorder ? entry.recorder->owner() : "") &&
+      (entry.recorder || !archive_.List(earlier).snapshots().empty())) {
+    return Error(absl::StatusCode::kAlreadyExists, "NAME_TAKEN",
+                 "the name " + Quoted(name) + " is taken\n  choose another");
+  }
   v1::AddRecorderResponse response;
   response.set_change(entry.recorder ? v1::CHANGE_REPLACED : v1::CHANGE_ADDED);
   if (entry.recorder && HasSpec(*entry.recorder, request.spec()) &&
@@ -102,42 +111,50 @@ absl::StatusOr<v1::AddRecorderResponse> Recorders::Add(v1::AddRecorderRequest re
                  "a different recorder is named " + Quoted(name) +
                      "\n  use --replace, which drops its history, or choose another name");
   }
+  if (entry.recorder && !caller.Controls(entry.recorder->owner())) {
+    return probes::NotOwner("the recorder " + Quoted(name), entry.recorder->owner());
+  }
   if (entries.size() > kMaxRecorders) {
     return LimitExceeded(fmt::format("the limit of {} recorders is reached", kMaxRecorders));
   }
-  entry.recorder = std::make_shared<Recorder>(std::move(definition), hub_, archive_);
+  entry.recorder = std::make_shared<Recorder>(std::move(definition), hub_, archive_, authorize_);
   RETURN_IF_ERROR(entry.recorder->Subscribe());
   RETURN_IF_ERROR(Save(entries));
   entry.recorder->Start();
   *response.mutable_recorder() = Describe(entry);
-  spdlog::info("{} set the recorder {}", Printable(creator), name);
+  spdlog::info("{} set the recorder {}", Printable(caller.user), name);
   Install(std::move(entries));
   return response;
 }
 
-v1::ListRecordersResponse Recorders::List(const v1::ListRecordersRequest& request) const {
+v1::ListRecordersResponse Recorders::List(const v1::ListRecordersRequest& request,
+                                          const probes::Caller& caller) const {
   v1::ListRecordersResponse response;
   for (const auto& named : Current()) {
     const auto matches = [&](const std::string& glob) { return GlobMatch(glob, named.first); };
     if (!request.globs().empty() && std::ranges::none_of(request.globs(), matches)) continue;
+    if (!caller.SeesRecorder(named.first, named.second.recorder->owner())) continue;
     *response.add_recorders() = Describe(named.second);
   }
   return response;
 }
 
-absl::StatusOr<std::shared_ptr<Recorder>> Recorders::Find(const std::string& name) const {
+absl::StatusOr<std::shared_ptr<Recorder>> Recorders::Find(const std::string& name,
+                                                          const probes::Caller& caller) const {
   std::vector<std::string> names;
   for (const auto& [known, entry] : Current()) {
+    if (!caller.SeesRecorder(known, entry.recorder->owner())) continue;
     if (known == name) return entry.recorder;
     names.push_back(known);
   }
+  if (!caller.sees_all) return probes::Denied("no recorder that you may read is " + Quoted(name));
   return NotFound("UNKNOWN_RECORDER",
                   fmt::format("no recorder {} {}{}", IsGlob(name) ? "matches" : "is named",
                               Quoted(name), DidYouMean(name, names)));
 }
 
 absl::StatusOr<v1::RemoveRecordersResponse> Recorders::Remove(
-    const v1::RemoveRecordersRequest& request) {
+    const v1::RemoveRecordersRequest& request, const probes::Caller& caller) {
   if (request.globs().empty()) {
     return InvalidArgument("BAD_REQUEST", "no recorder was named\n  '*' removes all of them");
   }
@@ -146,14 +163,20 @@ absl::StatusOr<v1::RemoveRecordersResponse> Recorders::Remove(
   Entries after = before;
   v1::RemoveRecordersResponse response;
   for (const std::string& glob : request.globs()) {
-    absl::Status verdict = request.if_exists() ? absl::OkStatus() : Find(glob).status();
+    absl::Status verdict = request.if_exists() ? absl::OkStatus() : Find(glob, caller).status();
     bool removed = false;
     for (const auto& [name, entry] : before) {
-      if (!GlobMatch(glob, name)) continue;
-      removed |= entry.declared_in.empty();
-      if (!entry.declared_in.empty()) {
-        if (!IsGlob(glob) || !request.if_exists()) verdict = IsDeclared(name, entry.declared_in);
-      } else if (after.erase(name) != 0) {
+      const std::string& owner = entry.recorder->owner();
+      if (!GlobMatch(glob, name) || !caller.SeesRecorder(name, owner)) continue;
+      if (!entry.declared_in.empty() || !caller.Controls(owner)) {
+        if (IsGlob(glob) && request.if_exists()) continue;
+        verdict = entry.declared_in.empty()
+                      ? probes::NotOwner("the recorder " + Quoted(name), owner)
+                      : IsDeclared(name, entry.declared_in);
+        continue;
+      }
+      removed = true;
+      if (after.erase(name) != 0) {
         response.add_names(name);
       }
     }
@@ -175,7 +198,9 @@ absl::Status Recorders::Check(const std::vector<Declaration>& declarations,
     // One that stays as it is fails a reload only if it loses a probe by that.
     if (unchanged && entry.recorder->Describe().state() != v1::RECORDER_STATE_RECORDING) continue;
     const absl::Status status =
-        Prepare(spec, spec.subscription(), kConfiguration, hub_, &coming).status();
+        Prepare(spec, spec.subscription(), {.user = kConfiguration, .recorder = spec.name()}, hub_,
+                &coming)
+            .status();
     const std::string reason = ReasonOf(status);
     if (status.ok() || reason == "FILE_NOT_FOUND" || reason == "MODULE_NOT_LOADED") continue;
     if (!unchanged || reason == "UNKNOWN_EVENT") return WithContext(status, Printable(origin));
@@ -205,7 +230,7 @@ void Recorders::Declare(const std::vector<Declaration>& declarations, v1::Reload
     internal::StoredRecorder definition;
     *definition.mutable_spec() = spec;
     definition.set_creator(kConfiguration);
-    entry.recorder = std::make_shared<Recorder>(std::move(definition), hub_, archive_);
+    entry.recorder = std::make_shared<Recorder>(std::move(definition), hub_, archive_, authorize_);
     entry.recorder->Start();
   }
   for (const auto& [name, entry] : entries) {
@@ -223,25 +248,22 @@ void Recorders::Declare(const std::vector<Declaration>& declarations, v1::Reload
 
 absl::StatusOr<std::shared_ptr<Replay>> Recorders::OpenReplay(const v1::SubscribeRequest& request,
                                                               const subscriptions::Caller& caller) {
-  if (Replays().size() >= subscriptions::kMaxStreams) {
-    return LimitExceeded(fmt::format("the limit of {} streams that read recorders is reached",
-                                     subscriptions::kMaxStreams));
-  }
-  ASSIGN_OR_RETURN(auto recorder, Find(request.recorder()));
+  ASSIGN_OR_RETURN(auto recorder, Find(request.recorder(), caller));
   v1::StreamInfo info = subscriptions::MakeInfo(hub_.NewId(), request, caller);
   info.set_recorder(request.recorder());
-  ASSIGN_OR_RETURN(auto replay, Replay::Open(request, std::move(recorder), std::move(info)));
-  const std::scoped_lock lock(mutex_);
-  replays_.push_back(replay);
-  return replay;
+  return Replay::Open(request, std::move(recorder), std::move(info));
 }
 
-std::vector<std::shared_ptr<Replay>> Recorders::Replays() {
-  std::vector<std::shared_ptr<Replay>> live;
+std::vector<std::shared_ptr<Recorder>> Recorders::All() const {
+  std::vector<std::shared_ptr<Recorder>> all;
+  for (const auto& [name, entry] : Current()) all.push_back(entry.recorder);
+  return all;
+}
+
+std::string Recorders::OwnerOf(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(replays_, [&](const auto& weak) { return !live.emplace_back(weak.lock()); });
-  std::erase(live, nullptr);
-  return live;
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? "" : found->second.recorder->owner();
 }
 
 void Recorders::Shutdown() {

@@ -24,8 +24,11 @@ struct Declaration {
 // Thread-safe.
 class Recorders {
  public:
-  Recorders(subscriptions::Hub& hub, const state::StateDir& state)
-      : hub_(hub), state_(state), archive_(state.path() + "/snapshots") {}
+  Recorders(subscriptions::Hub& hub, const state::StateDir& state, Authorizer authorize)
+      : hub_(hub),
+        state_(state),
+        authorize_(std::move(authorize)),
+        archive_(state.path() + "/snapshots") {}
 
   Archive& archive() { return archive_; }
 
@@ -34,10 +37,18 @@ class Recorders {
 
   // Process ids are in the daemon's pid namespace.
   absl::StatusOr<v1::AddRecorderResponse> Add(v1::AddRecorderRequest request,
-                                              const std::string& creator);
-  v1::ListRecordersResponse List(const v1::ListRecordersRequest& request) const;
-  absl::StatusOr<v1::RemoveRecordersResponse> Remove(const v1::RemoveRecordersRequest& request);
-  absl::StatusOr<std::shared_ptr<Recorder>> Find(const std::string& name) const;
+                                              const probes::Caller& caller);
+  v1::ListRecordersResponse List(const v1::ListRecordersRequest& request,
+                                 const probes::Caller& caller) const;
+  absl::StatusOr<v1::RemoveRecordersResponse> Remove(const v1::RemoveRecordersRequest& request,
+                                                     const probes::Caller& caller);
+  absl::StatusOr<std::shared_ptr<Recorder>> Find(const std::string& name,
+                                                 const probes::Caller& caller) const;
+
+  std::vector<std::shared_ptr<Recorder>> All() const;
+
+  // The owner of the recorder that has this name, or "".
+  std::string OwnerOf(const std::string& name) const;
 
   // Whether those that are new could start, once `coming` are the configured probes.
   absl::Status Check(const std::vector<Declaration>& declarations, const probes::Probes& coming);
@@ -47,7 +58,6 @@ class Recorders {
 
   absl::StatusOr<std::shared_ptr<Replay>> OpenReplay(const v1::SubscribeRequest& request,
                                                      const subscriptions::Caller& caller);
-  std::vector<std::shared_ptr<Replay>> Replays();
 
   // Stops all of them, and refuses new ones.
   void Shutdown();
@@ -66,12 +76,12 @@ class Recorders {
 
   subscriptions::Hub& hub_;
   const state::StateDir& state_;
+  const Authorizer authorize_;
   Archive archive_;
   std::mutex edit_mutex_;  // held through a whole change
   bool stopping_ = false;
-  mutable std::mutex mutex_;  // for the next two
+  mutable std::mutex mutex_;
   Entries entries_;
-  std::vector<std::weak_ptr<Replay>> replays_;
 };
 
 }  // namespace tracerd::recorders

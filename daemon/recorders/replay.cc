@@ -129,10 +129,11 @@ Message Replay::Next(std::chrono::milliseconds patience) {
 }
 
 void Replay::End(v1::EndReason reason) {
-  recorder_->CatchUp();
-  const uint64_t chunk = recorder_->history().PositionAt(UINT64_MAX).chunk;
+  const bool at_once = reason == v1::END_REASON_ACCESS_WITHDRAWN;
+  if (!at_once) recorder_->CatchUp();
+  const uint64_t chunk = at_once ? 0 : recorder_->history().PositionAt(UINT64_MAX).chunk;
   const std::scoped_lock lock(mutex_);
-  if (end_chunk_ != UINT64_MAX) return;
+  if (end_chunk_ != UINT64_MAX && !at_once) return;
   end_chunk_ = chunk;
   totals_.set_end_reason(reason);
 }

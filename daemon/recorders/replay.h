@@ -24,7 +24,7 @@ class Replay final : public subscriptions::Stream {
   uint64_t id() const override { return info_.id(); }
   Message Next(std::chrono::milliseconds patience) override;
 
-  // Has it end after the events up to now.
+  // Has it end after the events up to now, or at once if access is withdrawn.
   void End(v1::EndReason reason);
 
   v1::StreamInfo Describe() const;

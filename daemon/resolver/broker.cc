@@ -3,14 +3,13 @@
 #include <elf.h>
 #include <fmt/format.h>
 #include <linux/magic.h>
-#include <linux/openat2.h>
 #include <sys/statfs.h>
-#include <sys/syscall.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <climits>
 
+#include "daemon/kernel/file_version.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/spec/probe_place.h"
@@ -18,19 +17,9 @@
 namespace tracerd::resolver {
 namespace {
 
-constexpr std::string_view kDeleted = " (deleted)";
+using kernel::LookUp;  // which only names a file, since opening a device or a FIFO has effects
 
-// Only names the file, since opening a device or a FIFO has effects.
-UniqueFd Find(const UniqueFd* root, const std::string& path) {
-  if (root == nullptr) return UniqueFd(open(path.c_str(), O_PATH | O_CLOEXEC));
-  open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-  long fd = -1;
-  // The kernel asks for another try when a rename anywhere raced with a "..".
-  for (int tries = 0; fd < 0 && tries < 16 && (tries == 0 || errno == EAGAIN); ++tries) {
-    fd = syscall(SYS_openat2, root->get(), path.c_str(), &how, sizeof how);
-  }
-  return UniqueFd(static_cast<int>(fd));
-}
+constexpr std::string_view kDeleted = " (deleted)";
 
 bool SameFile(const UniqueFd& a, const UniqueFd& b) {
   struct stat first {};
@@ -67,6 +56,13 @@ bool MayBeRead(int fd, const struct stat& status, std::string_view path) {
   return pread(fd, magic, SELFMAG, 0) == SELFMAG && std::string_view(magic, SELFMAG) == ELFMAG;
 }
 
+// A user's own file system could keep the daemon waiting, and /proc would show the daemon's self.
+bool IsOrdinary(int fd) {
+  struct statfs system {};
+  return fstatfs(fd, &system) == 0 && system.f_type != FUSE_SUPER_MAGIC &&
+         system.f_type != PROC_SUPER_MAGIC;
+}
+
 // "begin-end perms offset device inode   path" of /proc/PID/maps, if it is a file's code.
 std::optional<std::pair<std::string, std::string_view>> ParseMapping(std::string_view line) {
   const std::vector<std::string_view> words = Split(line, ' ');
@@ -87,7 +83,7 @@ std::optional<std::pair<std::string, std::string_view>> ParseMapping(std::string
 
 uint32_t Broker::AddRoot(std::shared_ptr<UniqueFd> root) {
   if (!root) return 0;
-  const UniqueFd ours = Find(nullptr, "/");
+  const UniqueFd ours = LookUp(nullptr, "/");
   for (uint32_t i = 0; i < roots_.size(); ++i) {
     const UniqueFd& known = i == 0 ? ours : *roots_[i];
     if (SameFile(known, *root) && SameMount(known, *root)) return i;
@@ -97,8 +93,12 @@ uint32_t Broker::AddRoot(std::shared_ptr<UniqueFd> root) {
 }
 
 absl::Status Broker::AddTarget(uint32_t pid, internal::TargetFiles& target) {
+  if (rights_.confined && !kernel::TaskHandle(pid).IsOpenTo(*rights_.confined)) {
+    return kernel::NotOwnTask(pid);
+  }
+  const kernel::ActingAs acting(rights_.confined);
   const std::string process = fmt::format("/proc/{}", pid);
-  auto root = std::make_shared<UniqueFd>(Find(nullptr, process + "/root"));
+  auto root = std::make_shared<UniqueFd>(LookUp(nullptr, process + "/root"));
   if (!root->valid()) {
     if (errno != ENOENT && errno != ESRCH) {
       return ErrnoError(errno, fmt::format("cannot look at the files of the process {}", pid));
@@ -143,11 +143,13 @@ absl::StatusOr<Parcel> Broker::TryOpen(const internal::FileLocation& location) {
       path.find('\0') != std::string::npos) {
     return InvalidArgument("BAD_PATH", Quoted(path) + " is not an absolute path");
   }
+  const kernel::ActingAs acting(rights_.confined);
   const UniqueFd* root = roots_[location.root()].get();
   const std::string what = "cannot open " + Quoted(path);
   const auto unlinked = unlinked_.find({location.root(), path});
-  const UniqueFd found =
-      unlinked != unlinked_.end() ? Find(nullptr, unlinked->second) : Find(root, path);
+  const UniqueFd found = unlinked != unlinked_.end() ? LookUp(nullptr, unlinked->second)
+                         : rights_.confined          ? kernel::LookUpPlainly(root, path)
+                                                     : LookUp(root, path);
   struct stat status {};
   if (!found.valid() || fstat(found.get(), &status) != 0) return ErrnoError(errno, what);
   if (!S_ISREG(status.st_mode)) {
@@ -160,6 +162,14 @@ absl::StatusOr<Parcel> Broker::TryOpen(const internal::FileLocation& location) {
   const std::string real = WithinRoot(ReadLink(PathOfFd(found.get())).value_or(path), root);
   if (std::ranges::count(named_, path) == 0 && !MayBeRead(parcel.file.get(), status, real)) {
     return ErrnoError(EACCES, what);
+  }
+  if (rights_.confined && !IsOrdinary(found.get())) return ErrnoError(EACCES, what);
+  const auto matches = [&](const std::string& glob) { return GlobMatch(glob, real); };
+  if (!rights_.paths.empty() && std::ranges::count(named_, path) != 0 &&
+      std::ranges::none_of(rights_.paths, matches)) {
+    return Error(absl::StatusCode::kPermissionDenied, "DENIED",
+                 fmt::format("{} leads outside the paths that you may probe: {}", Quoted(path),
+                             Printable(Join(rights_.paths, ", "))));
   }
   given_.try_emplace({status.st_dev, status.st_ino}, status);
   parcel.message.mutable_opened()->set_root(location.root());
@@ -178,8 +188,8 @@ absl::StatusOr<FileName> Broker::NameOf(const internal::FileLocation& location) 
   }
   FileName name{roots_[location.root()], location.path()};
   // Most processes only seem to be elsewhere, as the daemon has a mount namespace of its own.
-  if (name.root && SameFile(*name.root, Find(nullptr, "/")) &&
-      SameFile(Find(name.root.get(), name.path), Find(nullptr, name.path))) {
+  if (name.root && SameFile(*name.root, LookUp(nullptr, "/")) &&
+      SameFile(LookUp(name.root.get(), name.path), LookUp(nullptr, name.path))) {
     name.root = nullptr;
   }
   return name;

@@ -2,7 +2,7 @@
 //
 // The worker may have been taken over by a file that it read. So it gets only regular files, for
 // reading, and of those that not everyone may read, only programs, sources and the files that the
-// question itself names.
+// question itself names. For a confined user, it gets only what that user may read.
 
 #pragma once
 
@@ -20,6 +20,8 @@ namespace tracerd::resolver {
 
 class Broker {
  public:
+  explicit Broker(const Rights& rights) : rights_(rights) {}
+
   // Adds to `question` the files of its processes.
   absl::Status AddTargets(internal::Question& question);
 
@@ -40,6 +42,7 @@ class Broker {
   uint32_t AddRoot(std::shared_ptr<UniqueFd> root);
   absl::StatusOr<Parcel> TryOpen(const internal::FileLocation& location);
 
+  const Rights& rights_;
   std::vector<std::shared_ptr<UniqueFd>> roots_ = {nullptr};
   std::vector<std::string> named_;
   // Where /proc still has the files that processes run but that have since been replaced.

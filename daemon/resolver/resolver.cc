@@ -4,10 +4,13 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
+#include <mutex>
 #include <set>
 
 #include "daemon/resolver/broker.h"
 #include "daemon/resolver/supervisor.h"
+#include "daemon/resolver/withholding.h"
 #include "daemon/resolver/worker.h"
 #include "lib/base/text.h"
 #include "lib/event/schema.h"
@@ -17,6 +20,8 @@ namespace tracerd::resolver {
 namespace {
 
 using internal::Question;
+
+constexpr size_t kMostIdleWorkers = 8;
 
 std::unique_ptr<Child>& EarlyWorker() {
   static std::unique_ptr<Child> worker;
@@ -38,6 +43,11 @@ absl::Status CheckScope(const v1::Scope& scope) {
                            Quoted(*path) + " is a relative path; the daemon needs an absolute one");
   }
   return absl::OkStatus();
+}
+
+absl::Status KernelDenied() {
+  return Error(absl::StatusCode::kPermissionDenied, "DENIED",
+               "you may not probe the kernel\n  name a program with -x");
 }
 
 bool IsProbeName(std::string_view name) {
@@ -79,6 +89,16 @@ absl::Status CheckProbes(const Resolution& resolution, const spec::Probe& spec) 
   return absl::OkStatus();
 }
 
+absl::Status CheckBounded(const internal::ResolvedProbe& probe) {
+  for (const internal::ResolvedSite& site : probe.sites()) {
+    for (const internal::Capture& capture : site.plan().captures()) {
+      if (capture.shape() != internal::SHAPE_TEXT || capture.has_thread_name()) continue;
+      return absl::InternalError("the symbol worker returned an unbounded string");
+    }
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 class Resolver::State {
@@ -86,30 +106,37 @@ class Resolver::State {
   explicit State(ResolverOptions options)
       : options_(std::move(options)), supervisor_(options_.cache_dir, std::move(EarlyWorker())) {}
 
-  Supervisor& supervisor() { return supervisor_; }
+  std::optional<std::string> Activity() const { return supervisor_.Activity(); }
+
+  void Shutdown() {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    supervisor_.Shutdown();
+    for (auto& [user, supervisor] : confined_) supervisor->Shutdown();
+  }
 
   absl::StatusOr<internal::Answer> List(Question::Kind kind, const v1::Scope& scope,
-                                        std::string_view text) {
-    ASSIGN_OR_RETURN(Question question, NewQuestion(kind, scope, text));
-    Broker broker;
+                                        std::string_view text, const Rights& rights) {
+    ASSIGN_OR_RETURN(Question question, NewQuestion(kind, scope, text, rights));
+    Broker broker(rights);
     RETURN_IF_ERROR(broker.AddTargets(question));
-    ASSIGN_OR_RETURN(Parcel parcel, supervisor_.Ask(question, broker));
+    ASSIGN_OR_RETURN(Parcel parcel, Ask(question, broker, rights));
     return std::move(*parcel.message.mutable_answer());
   }
 
   // `name` may be null.
   absl::StatusOr<Resolution> Resolve(const v1::Scope& scope, std::string_view text,
-                                     const FileName* name, Purpose purpose) {
+                                     const Rights& rights, const FileName* name, Purpose purpose) {
     ASSIGN_OR_RETURN(const spec::Probe probe, spec::ParseProbe(text));
-    ASSIGN_OR_RETURN(Question question, NewQuestion(Question::KIND_RESOLVE, scope, text));
+    ASSIGN_OR_RETURN(Question question, NewQuestion(Question::KIND_RESOLVE, scope, text, rights));
     question.set_to_arm(purpose == Purpose::kArm);
-    Broker broker;
+    Broker broker(rights);
     if (name != nullptr) {
       broker.SetFile(*name, question);
     } else {
       RETURN_IF_ERROR(broker.AddTargets(question));
     }
-    ASSIGN_OR_RETURN(Parcel parcel, supervisor_.Ask(question, broker));
+    ASSIGN_OR_RETURN(Parcel parcel, Ask(question, broker, rights));
     internal::Answer& answer = *parcel.message.mutable_answer();
     Resolution resolution{.canonical_spec = spec::Spell(probe)};
     if (answer.has_file()) {
@@ -122,13 +149,47 @@ class Resolver::State {
       resolution.probes.push_back(std::move(each));
     }
     RETURN_IF_ERROR(CheckProbes(resolution, probe));
+    for (internal::ResolvedProbe& each : resolution.probes) {
+      if (resolution.file.valid() && !question.unbounded_strings()) {
+        RETURN_IF_ERROR(CheckBounded(each));
+      }
+      if (rights.confined) RETURN_IF_ERROR(WithholdUnverified(each));
+    }
     return resolution;
   }
 
  private:
+  // A confined user's worker has no cache, and remembers nothing that others' rights gave it.
+  std::shared_ptr<Supervisor> ConfinedSupervisor(const kernel::Credentials& user) {
+    const std::scoped_lock lock(mutex_);
+    if (confined_.size() >= kMostIdleWorkers && !confined_.contains(user)) {
+      std::erase_if(confined_, [](const auto& one) { return one.second.use_count() == 1; });
+    }
+    std::shared_ptr<Supervisor>& supervisor = confined_[user];
+    if (supervisor == nullptr) supervisor = std::make_shared<Supervisor>("", nullptr);
+    if (stopping_) supervisor->Shutdown();
+    return supervisor;
+  }
+
+  absl::StatusOr<Parcel> Ask(const Question& question, Broker& broker, const Rights& rights) {
+    ASSIGN_OR_RETURN(Parcel parcel,
+                     rights.confined ? ConfinedSupervisor(*rights.confined)->Ask(question, broker)
+                                     : supervisor_.Ask(question, broker));
+    if (rights.kernel || parcel.message.answer().has_file()) return parcel;
+    return KernelDenied();
+  }
+
   absl::StatusOr<Question> NewQuestion(Question::Kind kind, const v1::Scope& scope,
-                                       std::string_view text) const {
+                                       std::string_view text, const Rights& rights) const {
     RETURN_IF_ERROR(CheckScope(scope));
+    if (!rights.paths.empty() && !scope.file().starts_with('/')) {
+      return Error(absl::StatusCode::kPermissionDenied, "DENIED",
+                   "you may probe only " + Printable(Join(rights.paths, ", ")) +
+                       "\n  name such a file with -x");
+    }
+    if (!rights.kernel && scope.file().empty() && scope.pids().empty() && scope.program().empty()) {
+      return KernelDenied();
+    }
     if (text.size() > spec::kMaxSpecBytes) {
       return LimitExceeded(fmt::format("a name of {} bytes is longer than the limit of {}",
                                        text.size(), spec::kMaxSpecBytes));
@@ -137,13 +198,16 @@ class Resolver::State {
     question.set_kind(kind);
     question.set_text(std::string(text));
     *question.mutable_scope() = scope;
-    question.set_unbounded_strings(options_.unbounded_strings);
+    question.set_unbounded_strings(options_.unbounded_strings && rights.admin);
     question.set_uretprobes_pass_seccomp(options_.uretprobes_pass_seccomp);
     return question;
   }
 
   ResolverOptions options_;
   Supervisor supervisor_;
+  std::mutex mutex_;  // for the next two
+  std::map<kernel::Credentials, std::shared_ptr<Supervisor>> confined_;
+  bool stopping_ = false;
 };
 
 Resolver::Resolver(ResolverOptions options) : state_(std::make_unique<State>(std::move(options))) {}
@@ -151,41 +215,42 @@ Resolver::Resolver(ResolverOptions options) : state_(std::make_unique<State>(std
 Resolver::~Resolver() = default;
 
 absl::StatusOr<Resolution> Resolver::Resolve(const v1::Scope& scope, std::string_view spec,
-                                             Purpose purpose) {
-  return state_->Resolve(scope, spec, nullptr, purpose);
+                                             const Rights& rights, Purpose purpose) {
+  return state_->Resolve(scope, spec, rights, nullptr, purpose);
 }
 
 absl::StatusOr<Resolution> Resolver::ResolveAgain(const v1::Scope& scope, std::string_view spec,
-                                                  const FileName& name) {
-  return state_->Resolve(scope, spec, &name, Purpose::kArm);
+                                                  const Rights& rights, const FileName& name) {
+  return state_->Resolve(scope, spec, rights, &name, Purpose::kArm);
 }
 
 absl::StatusOr<v1::ListFunctionsResponse> Resolver::ListFunctions(
-    const v1::ListFunctionsRequest& request) {
+    const v1::ListFunctionsRequest& request, const Rights& rights) {
   ASSIGN_OR_RETURN(auto answer,
-                   state_->List(Question::KIND_FUNCTIONS, request.scope(), request.glob()));
+                   state_->List(Question::KIND_FUNCTIONS, request.scope(), request.glob(), rights));
   answer.mutable_functions()->set_file(ToUtf8(answer.file().path()));
   return std::move(*answer.mutable_functions());
 }
 
-absl::StatusOr<v1::ListLinesResponse> Resolver::ListLines(const v1::ListLinesRequest& request) {
+absl::StatusOr<v1::ListLinesResponse> Resolver::ListLines(const v1::ListLinesRequest& request,
+                                                          const Rights& rights) {
   ASSIGN_OR_RETURN(auto answer,
-                   state_->List(Question::KIND_LINES, request.scope(), request.place()));
+                   state_->List(Question::KIND_LINES, request.scope(), request.place(), rights));
   answer.mutable_lines()->set_file(ToUtf8(answer.file().path()));
   return std::move(*answer.mutable_lines());
 }
 
 absl::StatusOr<v1::ListVariablesResponse> Resolver::ListVariables(
-    const v1::ListVariablesRequest& request) {
-  ASSIGN_OR_RETURN(auto answer,
-                   state_->List(Question::KIND_VARIABLES, request.scope(), request.place()));
+    const v1::ListVariablesRequest& request, const Rights& rights) {
+  ASSIGN_OR_RETURN(auto answer, state_->List(Question::KIND_VARIABLES, request.scope(),
+                                             request.place(), rights));
   answer.mutable_variables()->set_file(ToUtf8(answer.file().path()));
   return std::move(*answer.mutable_variables());
 }
 
-std::optional<std::string> Resolver::Activity() const { return state_->supervisor().Activity(); }
+std::optional<std::string> Resolver::Activity() const { return state_->Activity(); }
 
-void Resolver::Shutdown() { state_->supervisor().Shutdown(); }
+void Resolver::Shutdown() { state_->Shutdown(); }
 
 void StartWorkerEarly() { EarlyWorker() = Child::Fork(RunWorker); }
 

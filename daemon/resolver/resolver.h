@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "daemon/resolver/rights.h"
 #include "lib/base/fd.h"
 #include "lib/base/status.h"
 #include "tracerd/internal/resolved.pb.h"
@@ -53,15 +54,18 @@ class Resolver {
 
   // `scope.pids` are in the daemon's pid namespace.
   absl::StatusOr<Resolution> Resolve(const v1::Scope& scope, std::string_view spec,
-                                     Purpose purpose = Purpose::kArm);
+                                     const Rights& rights, Purpose purpose = Purpose::kArm);
 
   // The same, in the file that now has the name which an earlier resolution gave.
   absl::StatusOr<Resolution> ResolveAgain(const v1::Scope& scope, std::string_view spec,
-                                          const FileName& name);
+                                          const Rights& rights, const FileName& name);
 
-  absl::StatusOr<v1::ListFunctionsResponse> ListFunctions(const v1::ListFunctionsRequest& request);
-  absl::StatusOr<v1::ListLinesResponse> ListLines(const v1::ListLinesRequest& request);
-  absl::StatusOr<v1::ListVariablesResponse> ListVariables(const v1::ListVariablesRequest& request);
+  absl::StatusOr<v1::ListFunctionsResponse> ListFunctions(const v1::ListFunctionsRequest& request,
+                                                          const Rights& rights);
+  absl::StatusOr<v1::ListLinesResponse> ListLines(const v1::ListLinesRequest& request,
+                                                  const Rights& rights);
+  absl::StatusOr<v1::ListVariablesResponse> ListVariables(const v1::ListVariablesRequest& request,
+                                                          const Rights& rights);
 
   // A sentence about the long work in progress, if there is any. Does not wait.
   std::optional<std::string> Activity() const;

@@ -1,6 +1,11 @@
 #include "daemon/rpc/backend.h"
 
+#include <sys/utsname.h>
+
+#include <algorithm>
+
 #include "daemon/kernel/procfs.h"
+#include "lib/base/text.h"
 #include "lib/event/timestamp.h"
 
 namespace tracerd::rpc {
@@ -15,9 +20,9 @@ resolver::ResolverOptions OptionsFor(
           .cache_dir = options.state != nullptr ? options.state->path() + "/cache" : ""};
 }
 
-template <typename Request>
-absl::Status TranslateScope(Request& request, const Backend::Caller& caller) {
-  return Translate(*request.mutable_scope()->mutable_pids(), caller);
+// From the registry's name for one of the caller's probes to the caller's own.
+void Localize(std::string& name, const Backend::Caller& caller) {
+  if (name.starts_with(caller.space())) name.erase(0, caller.space().size());
 }
 
 }  // namespace
@@ -25,9 +30,21 @@ absl::Status TranslateScope(Request& request, const Backend::Caller& caller) {
 absl::Status Translate(google::protobuf::RepeatedField<uint32_t>& ids,
                        const Backend::Caller& caller) {
   for (uint32_t& id : ids) {
-    ASSIGN_OR_RETURN(id, kernel::TranslateTid(id, caller.pid));
+    const absl::StatusOr<uint32_t> ours = kernel::TranslateTid(id, caller.viewpoint());
+    if (!ours.ok()) return caller.rights.confined ? kernel::NotOwnTask(id) : ours.status();
+    id = *ours;
   }
   return absl::OkStatus();
+}
+
+absl::Status Translate(v1::Scope& scope, const Backend::Caller& caller) {
+  if (!caller.rights.paths.empty()) {
+    scope.clear_pids();
+    scope.clear_program();
+    scope.clear_library_path();
+    scope.clear_source_dirs();
+  }
+  return Translate(*scope.mutable_pids(), caller);
 }
 
 Backend::Backend(const BackendOptions& options)
@@ -35,6 +52,7 @@ Backend::Backend(const BackendOptions& options)
       start_wall_ns_(WallNs()),
       kernel_(kernel::Kernel::Open()),
       resolver_(OptionsFor(options, kernel_)),
+      gate_(options.state != nullptr ? options.state->path() + "/audit.log" : ""),
       settings_(options.settings) {
   if (!kernel_.ok()) return;
   kernel::Kernel& kernel = **kernel_;
@@ -46,7 +64,14 @@ Backend::Backend(const BackendOptions& options)
   hub_ = std::make_unique<subscriptions::Hub>(
       kernel, *registry_,
       settings_.ring_bytes.value_or(capture::DefaultRingBytes(kernel::PresentCpus().size())));
-  if (options.state) recorders_ = std::make_unique<recorders::Recorders>(*hub_, *options.state);
+  if (options.state == nullptr) return;
+  recorders_ = std::make_unique<recorders::Recorders>(
+      *hub_, *options.state, std::bind_front(&Backend::AuthorizeRecorder, this));
+}
+
+void Backend::SetListenAddress(std::string address) {
+  const std::scoped_lock lock(mutex_);
+  listen_address_ = std::move(address);
 }
 
 void Backend::Shutdown() {
@@ -57,41 +82,67 @@ void Backend::Shutdown() {
 
 absl::StatusOr<v1::AddProbesResponse> Backend::Call(v1::AddProbesRequest request,
                                                     const Caller& caller) {
-  RETURN_IF_ERROR(TranslateScope(request, caller));
-  if (request.dry_run()) return probes::Preview(request, resolver_);
+  RETURN_IF_ERROR(Translate(*request.mutable_scope(), caller));
+  if (request.dry_run()) return probes::Preview(request, caller.rights, resolver_);
   RETURN_IF_ERROR(tracing());
-  return registry_->Add(request, caller.user);
+  Caller counted = caller;
+  counted.private_probes = sessions_.UsageOf(caller.owner()).private_probes;
+  ASSIGN_OR_RETURN(v1::AddProbesResponse response, registry_->Add(request, counted));
+  for (v1::AddedProbe& added : *response.mutable_probes()) {
+    Localize(*added.mutable_probe()->mutable_name(), caller);
+  }
+  return response;
 }
 
 absl::StatusOr<v1::ListProbesResponse> Backend::Call(const v1::ListProbesRequest& request,
-                                                     const Caller& /*caller*/) {
+                                                     const Caller& caller) {
   RETURN_IF_ERROR(tracing());
-  v1::ListProbesResponse response = registry_->List(request);
+  v1::ListProbesResponse response = registry_->List(request, caller);
   hub_->AddLoads(response);
+  for (v1::Probe& probe : *response.mutable_probes()) Localize(*probe.mutable_name(), caller);
   return response;
 }
 
 absl::StatusOr<v1::RemoveProbesResponse> Backend::Call(const v1::RemoveProbesRequest& request,
-                                                       const Caller& /*caller*/) {
+                                                       const Caller& caller) {
   RETURN_IF_ERROR(tracing());
-  return registry_->Remove(request);
+  ASSIGN_OR_RETURN(v1::RemoveProbesResponse response, registry_->Remove(request, caller));
+  for (std::string& name : *response.mutable_names()) Localize(name, caller);
+  return response;
 }
 
 absl::StatusOr<v1::ListEventsResponse> Backend::Call(const v1::ListEventsRequest& request,
-                                                     const Caller& /*caller*/) {
+                                                     const Caller& caller) {
   RETURN_IF_ERROR(tracing());
-  return subscriptions::Catalog(*registry_, (*kernel_)->tracefs).List(request);
+  ASSIGN_OR_RETURN(v1::ListEventsResponse response,
+                   subscriptions::Catalog(*registry_, (*kernel_)->tracefs, caller).List(request));
+  for (v1::EventInfo& event : *response.mutable_events()) Localize(*event.mutable_name(), caller);
+  return response;
 }
 
 absl::StatusOr<v1::GetStatusResponse> Backend::Call(const v1::GetStatusRequest& /*request*/,
-                                                    const Caller& /*caller*/) {
+                                                    const Caller& caller) {
   v1::GetStatusResponse status;
   status.set_version(TRACERD_VERSION);
   status.set_pid(getpid());
   *status.mutable_start_time() = event::ToTimestamp(start_wall_ns_);
   status.set_kernel_release(kernel::KernelRelease());
   for (const uint32_t cpu : kernel::OnlineCpus()) status.add_online_cpus(cpu);
-  if (const auto activity = resolver_.Activity()) status.add_activities(*activity);
+  if (const auto activity = resolver_.Activity(); activity && caller.sees_all) {
+    status.add_activities(*activity);
+  }
+  utsname names{};
+  uname(&names);
+  status.set_host(ToUtf8(names.nodename));
+  status.set_identity(caller.owner());
+  for (const access::Grant& grant : gate_.policy()->GrantsOf(caller.identity)) {
+    const std::string role(access::NameOf(grant.role));
+    if (std::ranges::count(status.roles(), role) == 0) status.add_roles(role);
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    status.set_listen_address(listen_address_);
+  }
   if (!kernel_.ok()) return status;
 
   const kernel::Kernel& kernel = **kernel_;
@@ -106,27 +157,28 @@ absl::StatusOr<v1::GetStatusResponse> Backend::Call(const v1::GetStatusRequest& 
   }
   status.set_ring_bytes(hub_->ring_bytes());
   status.set_drain_threads(hub_->drain_threads());
-  status.set_probe_count(registry_->Names().size());
-  status.set_stream_count(hub_->stream_count() + (recorders_ ? recorders_->Replays().size() : 0));
+  status.set_probe_count(registry_->Names(caller).size());
+  status.set_stream_count(caller.sees_all ? sessions_.All().size() + RecordersUsage("").streams
+                                          : sessions_.UsageOf(caller.owner()).streams);
   return status;
 }
 
 absl::StatusOr<v1::ListFunctionsResponse> Backend::Call(v1::ListFunctionsRequest request,
                                                         const Caller& caller) {
-  RETURN_IF_ERROR(TranslateScope(request, caller));
-  return resolver_.ListFunctions(request);
+  RETURN_IF_ERROR(Translate(*request.mutable_scope(), caller));
+  return resolver_.ListFunctions(request, caller.rights);
 }
 
 absl::StatusOr<v1::ListLinesResponse> Backend::Call(v1::ListLinesRequest request,
                                                     const Caller& caller) {
-  RETURN_IF_ERROR(TranslateScope(request, caller));
-  return resolver_.ListLines(request);
+  RETURN_IF_ERROR(Translate(*request.mutable_scope(), caller));
+  return resolver_.ListLines(request, caller.rights);
 }
 
 absl::StatusOr<v1::ListVariablesResponse> Backend::Call(v1::ListVariablesRequest request,
                                                         const Caller& caller) {
-  RETURN_IF_ERROR(TranslateScope(request, caller));
-  return resolver_.ListVariables(request);
+  RETURN_IF_ERROR(Translate(*request.mutable_scope(), caller));
+  return resolver_.ListVariables(request, caller.rights);
 }
 
 }  // namespace tracerd::rpc

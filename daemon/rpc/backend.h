@@ -6,6 +6,7 @@
 #include <string>
 
 #include "daemon/config/config.h"
+#include "daemon/rpc/sessions.h"
 #include "daemon/service/manager.h"
 #include "daemon/subscriptions/hub.h"
 #include "tracerd/v1/status.pb.h"
@@ -18,17 +19,25 @@ struct BackendOptions {
   const state::StateDir* state = nullptr;
   std::optional<config::Source> source;
   const service::Manager* manager = nullptr;
+  std::function<void(const access::Policy&)> on_policy;  // when one comes into force
 };
 
 // Thread-safe. Without a hold on the kernel it still answers the calls that only read files.
 class Backend {
  public:
   using Caller = subscriptions::Caller;
+  using Permits = std::vector<access::Permit>;
 
   explicit Backend(const BackendOptions& options);
+  ~Backend() { Shutdown(); }
 
   // Why nothing can be traced, if that is so.
   const absl::Status& tracing() const { return kernel_.status(); }
+
+  // No call reaches the others but through this.
+  access::Gate& gate() { return gate_; }
+
+  void SetListenAddress(std::string address);
 
   // Takes up what is on disk and what is configured. Nothing that fails to resolve stops it.
   absl::Status Start(const config::Config& config);
@@ -68,14 +77,19 @@ class Backend {
   absl::StatusOr<v1::RemoveSnapshotsResponse> Call(const v1::RemoveSnapshotsRequest& request,
                                                    const Caller&);
 
-  absl::Status Fetch(const v1::FetchSnapshotRequest& request,
+  absl::Status Fetch(const v1::FetchSnapshotRequest& request, const Caller& caller,
                      const std::function<bool(const v1::FetchSnapshotResponse&)>& send);
 
-  // Hands each message of a stream to `send`, until the summary or until `send` returns false.
-  // Calls `is_gone` now and then while there is nothing to send.
-  absl::Status Stream(const v1::SubscribeRequest& request, const Caller& caller,
-                      const std::function<bool(const v1::SubscribeResponse&)>& send,
-                      const std::function<bool()>& is_gone);
+  // Gives a session for Serve(), and the names of its events.
+  absl::StatusOr<std::pair<Sessions::Pointer, std::vector<std::string>>> OpenSession(
+      const v1::SubscribeRequest& request, const access::Peer& peer, const access::Permit& permit);
+
+  // The session that a cursor is of, if it is this owner's.
+  absl::StatusOr<Sessions::Pointer> FindSession(const Cursor& cursor, const std::string& owner);
+
+  // Sends messages until the summary, or until the link fails.
+  absl::Status Serve(const Sessions::Pointer& session, const Link& link,
+                     std::optional<Cursor> cursor);
 
   // Ends the streams, and fails the calls that could take long.
   void Shutdown();
@@ -84,22 +98,37 @@ class Backend {
   absl::Status recording() const;
   absl::Status Apply(const config::Config& config, probes::Patience patience,
                      v1::ReloadResponse& report);
-  absl::StatusOr<std::shared_ptr<subscriptions::Stream>> OpenStream(v1::SubscribeRequest request,
-                                                                    const Caller& caller);
+  absl::StatusOr<Session::Opened> OpenStream(v1::SubscribeRequest request, const Caller& caller,
+                                             std::vector<std::string>& names,
+                                             size_t& private_probes);
+  absl::StatusOr<Caller> AuthorizeRecorder(const internal::StoredRecorder& recorder,
+                                           v1::SubscribeRequest& request);
+  Usage RecordersUsage(const std::string& owner, const std::string& but = "") const;
+  recorders::Archive::Admit Readable(const Caller& caller) const;
+  subscriptions::DefaultBudgets budgets() const;
+  void Review(const Session& session);
+  void ReviewAll();
 
   const BackendOptions options_;
   const int64_t start_wall_ns_;
   const absl::StatusOr<std::unique_ptr<kernel::Kernel>> kernel_;
   resolver::Resolver resolver_;
+  access::Gate gate_;
   std::unique_ptr<probes::Registry> registry_;
   std::unique_ptr<subscriptions::Hub> hub_;
   std::unique_ptr<recorders::Recorders> recorders_;
+  Sessions sessions_;
   std::mutex reload_mutex_;
+  mutable std::mutex mutex_;   // for the next two
   config::Settings settings_;  // in force
+  std::string listen_address_;
 };
 
 // Puts the process ids of a request into the daemon's pid namespace.
 absl::Status Translate(google::protobuf::RepeatedField<uint32_t>& ids,
                        const Backend::Caller& caller);
+
+// The same for a scope, which also loses what could lead a caller beyond the paths it may probe.
+absl::Status Translate(v1::Scope& scope, const Backend::Caller& caller);
 
 }  // namespace tracerd::rpc

@@ -21,6 +21,11 @@ subscriptions::DefaultBudgets BudgetsOf(const config::Settings& settings) {
 
 }  // namespace
 
+subscriptions::DefaultBudgets Backend::budgets() const {
+  const std::scoped_lock lock(mutex_);
+  return BudgetsOf(settings_);
+}
+
 // All that can fail comes before the first change.
 absl::Status Backend::Apply(const config::Config& config, probes::Patience patience,
                             v1::ReloadResponse& report) {
@@ -31,7 +36,9 @@ absl::Status Backend::Apply(const config::Config& config, probes::Patience patie
   RETURN_IF_ERROR(registry_->Declare(probes, report));
 
   const config::Settings& next = config.settings;
+  std::unique_lock lock(mutex_);
   const config::Settings last = std::exchange(settings_, next);
+  lock.unlock();
   if (next.log_level != last.log_level) report.add_changed("setting log_level");
   if (BudgetsOf(next).each != BudgetsOf(last).each) report.add_changed("setting budget");
   if (BudgetsOf(next).all != BudgetsOf(last).all) report.add_changed("setting total_budget");
@@ -41,8 +48,15 @@ absl::Status Backend::Apply(const config::Config& config, probes::Patience patie
   if (next.bounded_strings.value_or(false) != options_.settings.bounded_strings.value_or(false)) {
     report.add_notes("the new bounded_strings takes effect when tracerd is restarted");
   }
+  if (next.listen != options_.settings.listen || next.tls_dir != options_.settings.tls_dir ||
+      next.keepalive_ns != options_.settings.keepalive_ns) {
+    report.add_notes("the new listen, tls_dir or keepalive takes effect when tracerd is restarted");
+  }
   spdlog::set_level(spdlog::level::from_str(next.log_level.value_or("info")));
   hub_->SetDefaultBudgets(BudgetsOf(next));
+  gate_.SetPolicy(config.access);
+  options_.on_policy(config.access);
+  ReviewAll();
   return absl::OkStatus();
 }
 

@@ -1,6 +1,7 @@
 // The calls about recorders and their snapshots.
 
 #include "daemon/rpc/backend.h"
+#include "daemon/rpc/quota.h"
 #include "lib/base/text.h"
 
 namespace tracerd::rpc {
@@ -10,54 +11,103 @@ absl::Status Backend::recording() const {
   return FailedPrecondition("CANNOT_PERSIST", "a private daemon has no recorders\n  start tracerd");
 }
 
+recorders::Archive::Admit Backend::Readable(const Caller& caller) const {
+  return [this, caller](const std::string& recorder) {
+    return caller.SeesRecorder(recorder, recorders_->OwnerOf(recorder));
+  };
+}
+
+// With no owner, it counts everyone's.
+Usage Backend::RecordersUsage(const std::string& owner, const std::string& but) const {
+  Usage usage;
+  if (recorders_ == nullptr) return usage;
+  for (const auto& recorder : recorders_->All()) {
+    const v1::RecorderSpec& spec = recorder->definition().spec();
+    if ((!owner.empty() && recorder->owner() != owner) || spec.name() == but) continue;
+    const v1::SubscribeRequest& request = spec.subscription();
+    ++usage.streams;
+    usage.queue_bytes +=
+        spec.keep_bytes() +
+        (request.queue_bytes() != 0 ? request.queue_bytes() : subscriptions::kDefaultQueueBytes);
+    usage.budget +=
+        request.budget().has_cpu_share() ? request.budget().cpu_share() : budgets().each;
+  }
+  return usage;
+}
+
+absl::StatusOr<Backend::Caller> Backend::AuthorizeRecorder(const internal::StoredRecorder& recorder,
+                                                           v1::SubscribeRequest& request) {
+  const v1::RecorderSpec& spec = recorder.spec();
+  if (!recorder.has_identity()) return Caller{.user = recorder.creator(), .recorder = spec.name()};
+  v1::AddRecorderRequest addition;
+  *addition.mutable_spec() = spec;
+  ASSIGN_OR_RETURN(Permits permits,
+                   gate_.Permits({recorder.identity(), recorder.creator()}, addition));
+  Caller& caller = permits[0].caller;
+  caller.recorder = spec.name();
+  const Usage streamed = sessions_.UsageOf(caller.owner());
+  const Usage recorded = RecordersUsage(caller.owner(), spec.name());
+  caller.private_probes = streamed.private_probes;
+  RETURN_IF_ERROR(Translate(*request.mutable_scope(), caller));
+  RETURN_IF_ERROR(
+      Fit(request, permits[0].quota, streamed + recorded, budgets(), spec.keep_bytes()).status());
+  return caller;
+}
+
 absl::StatusOr<v1::AddRecorderResponse> Backend::Call(v1::AddRecorderRequest request,
                                                       const Caller& caller) {
   RETURN_IF_ERROR(recording());
   v1::SubscribeRequest& subscription = *request.mutable_spec()->mutable_subscription();
-  RETURN_IF_ERROR(Translate(*subscription.mutable_scope()->mutable_pids(), caller));
+  RETURN_IF_ERROR(Translate(*subscription.mutable_scope(), caller));
   RETURN_IF_ERROR(Translate(*subscription.mutable_target()->mutable_pids(), caller));
   RETURN_IF_ERROR(Translate(*subscription.mutable_target()->mutable_tids(), caller));
-  return recorders_->Add(std::move(request), caller.user);
+  return recorders_->Add(std::move(request), caller);
 }
 
 absl::StatusOr<v1::ListRecordersResponse> Backend::Call(const v1::ListRecordersRequest& request,
-                                                        const Caller& /*caller*/) {
+                                                        const Caller& caller) {
   RETURN_IF_ERROR(recording());
-  return recorders_->List(request);
+  return recorders_->List(request, caller);
 }
 
 absl::StatusOr<v1::RemoveRecordersResponse> Backend::Call(const v1::RemoveRecordersRequest& request,
-                                                          const Caller& /*caller*/) {
+                                                          const Caller& caller) {
   RETURN_IF_ERROR(recording());
-  return recorders_->Remove(request);
+  return recorders_->Remove(request, caller);
 }
 
 absl::StatusOr<v1::CreateSnapshotResponse> Backend::Call(const v1::CreateSnapshotRequest& request,
-                                                         const Caller& /*caller*/) {
+                                                         const Caller& caller) {
   RETURN_IF_ERROR(recording());
-  ASSIGN_OR_RETURN(const auto recorder, recorders_->Find(request.recorder()));
+  ASSIGN_OR_RETURN(const auto recorder, recorders_->Find(request.recorder(), caller));
+  // A new snapshot can push an old one out of the quota, which a restricted operator may not do.
+  if (!caller.sees_all && !caller.Controls(recorder->owner())) {
+    return probes::NotOwner("the recorder " + Quoted(request.recorder()), recorder->owner());
+  }
   v1::CreateSnapshotResponse response;
   ASSIGN_OR_RETURN(*response.mutable_snapshot(), recorder->SaveSnapshot());
   return response;
 }
 
 absl::StatusOr<v1::ListSnapshotsResponse> Backend::Call(const v1::ListSnapshotsRequest& request,
-                                                        const Caller& /*caller*/) {
+                                                        const Caller& caller) {
   RETURN_IF_ERROR(recording());
-  return recorders_->archive().List(request);
+  return recorders_->archive().List(request, Readable(caller));
 }
 
 absl::StatusOr<v1::RemoveSnapshotsResponse> Backend::Call(const v1::RemoveSnapshotsRequest& request,
-                                                          const Caller& /*caller*/) {
+                                                          const Caller& caller) {
   RETURN_IF_ERROR(recording());
-  return recorders_->archive().Remove(request);
+  return recorders_->archive().Remove(request, [&](const std::string& recorder) {
+    return caller.Controls(recorders_->OwnerOf(recorder));
+  });
 }
 
-absl::Status Backend::Fetch(const v1::FetchSnapshotRequest& request,
+absl::Status Backend::Fetch(const v1::FetchSnapshotRequest& request, const Caller& caller,
                             const std::function<bool(const v1::FetchSnapshotResponse&)>& send) {
   constexpr size_t kPartBytes = size_t{1} << 20;
   RETURN_IF_ERROR(recording());
-  ASSIGN_OR_RETURN(const UniqueFd file, recorders_->archive().Open(request.id()));
+  ASSIGN_OR_RETURN(const UniqueFd file, recorders_->archive().Open(request.id(), Readable(caller)));
   for (v1::FetchSnapshotResponse part;;) {
     std::string& data = *part.mutable_data();
     data.resize(kPartBytes);

@@ -1,110 +1,192 @@
 // The calls that open, list and end streams.
 
 #include <fmt/format.h>
+#include <sys/random.h>
 
 #include <algorithm>
 
 #include "daemon/rpc/backend.h"
+#include "daemon/rpc/quota.h"
+#include "daemon/state/times.h"
 #include "lib/base/text.h"
-#include "lib/event/rows.h"
 #include "lib/event/timestamp.h"
 
 namespace tracerd::rpc {
 namespace {
 
-constexpr std::chrono::milliseconds kPatience(100);
-constexpr int kPatiencesPerHeartbeat = 10;
-constexpr size_t kMaxRowBatchBytes = size_t{1} << 20;
+constexpr uint64_t kMaxLingerNs = 600 * kNsPerSecond;
+constexpr uint64_t kMaxJournalBytes = uint64_t{8} << 20;
 
-v1::SubscribeResponse MakeHeartbeat() {
-  v1::SubscribeResponse message;
-  *message.mutable_heartbeat()->mutable_time() = event::ToTimestamp(WallNs());
-  return message;
+// A cursor of an earlier daemon must not fit a stream of this one.
+std::string NewToken(uint64_t id) {
+  uint64_t chance = 0;
+  if (getrandom(&chance, sizeof chance, 0) < 0) chance = WallNs();
+  return fmt::format("{}-{:016x}", id, chance);
 }
 
-// Rows are made on the subscriber's own thread, so that they cost the others nothing.
-bool SendAsRows(const v1::SubscribeResponse& message, event::RowConverter& converter,
-                const std::function<bool(const v1::SubscribeResponse&)>& send) {
-  if (message.has_schema()) converter.AddSchema(message.schema());
-  if (!message.has_batch()) return send(message);
-  v1::SubscribeResponse rows;
-  for (v1::Batch& batch : converter.Convert(message.batch(), kMaxRowBatchBytes)) {
-    *rows.mutable_batch() = std::move(batch);
-    if (!send(rows)) return false;
-  }
-  return true;
+const recorders::Replay* AsReplay(const Session& session) {
+  return dynamic_cast<const recorders::Replay*>(&session.stream());
+}
+
+absl::Status UnknownStream(uint64_t id) {
+  return NotFound("UNKNOWN_STREAM",
+                  fmt::format("no stream {} is open\n  `tracectl list-streams` shows them", id));
 }
 
 }  // namespace
 
 absl::StatusOr<v1::ListStreamsResponse> Backend::Call(const v1::ListStreamsRequest& /*request*/,
-                                                      const Caller& /*caller*/) {
+                                                      const Caller& caller) {
   RETURN_IF_ERROR(tracing());
-  v1::ListStreamsResponse response = hub_->List();
-  if (recorders_ == nullptr) return response;
-  for (const auto& replay : recorders_->Replays()) *response.add_streams() = replay->Describe();
-  std::sort(response.mutable_streams()->begin(), response.mutable_streams()->end(),
-            [](const auto& a, const auto& b) { return a.id() < b.id(); });
+  std::map<uint64_t, v1::StreamInfo> streams;
+  v1::ListStreamsResponse live = hub_->List();
+  for (v1::StreamInfo& info : *live.mutable_streams()) streams[info.id()] = std::move(info);
+  for (const auto& session : sessions_.All()) {
+    if (const auto* replay = AsReplay(*session)) streams[replay->id()] = replay->Describe();
+    const auto found = streams.find(session->stream().id());
+    if (found != streams.end()) found->second.set_detached(session->detached_ns().has_value());
+  }
+  v1::ListStreamsResponse response;
+  for (auto& [id, info] : streams) {
+    if (caller.sees_all || info.owner() == caller.owner())
+      *response.add_streams() = std::move(info);
+  }
   return response;
 }
 
 absl::StatusOr<v1::CancelStreamResponse> Backend::Call(const v1::CancelStreamRequest& request,
-                                                       const Caller& /*caller*/) {
+                                                       const Caller& caller) {
   RETURN_IF_ERROR(tracing());
-  if (recorders_ != nullptr) {
-    for (const auto& replay : recorders_->Replays()) {
-      if (replay->id() != request.id()) continue;
-      replay->End(v1::END_REASON_CANCELLED);
-      return v1::CancelStreamResponse();
+  for (const auto& session : sessions_.All(true)) {
+    const std::string& owner = session->peer.identity.name();
+    if (session->stream().id() != request.id()) continue;
+    if (!caller.Controls(owner)) {
+      return caller.sees_all ? probes::NotOwner(fmt::format("stream {}", request.id()), owner)
+                             : UnknownStream(request.id());
     }
+    session->End(v1::END_REASON_CANCELLED);
+    sessions_.Dismiss(session);
+    return v1::CancelStreamResponse();
   }
-  if (const auto info = hub_->Find(request.id()); info && !info->recorder().empty()) {
-    return FailedPrecondition(
-        "STREAM_OF_RECORDER",
-        fmt::format("stream {} feeds the recorder {}\n  `tracectl remove-recorder` ends it",
-                    request.id(), Quoted(info->recorder())));
+  const std::optional<v1::StreamInfo> info = hub_->Find(request.id());
+  if (!info || info->recorder().empty() || !caller.SeesRecorder(info->recorder(), info->owner())) {
+    return UnknownStream(request.id());
   }
-  RETURN_IF_ERROR(hub_->Cancel(request.id()));
-  return v1::CancelStreamResponse();
+  return FailedPrecondition(
+      "STREAM_OF_RECORDER",
+      fmt::format("stream {} feeds the recorder {}\n  `tracectl remove-recorder` ends it",
+                  request.id(), Quoted(info->recorder())));
 }
 
-absl::StatusOr<std::shared_ptr<subscriptions::Stream>> Backend::OpenStream(
-    v1::SubscribeRequest request, const Caller& caller) {
-  RETURN_IF_ERROR(tracing());
+absl::StatusOr<Session::Opened> Backend::OpenStream(v1::SubscribeRequest request,
+                                                    const Caller& caller,
+                                                    std::vector<std::string>& names,
+                                                    size_t& private_probes) {
+  Session::Opened opened;
   if (!request.recorder().empty()) {
     RETURN_IF_ERROR(recording());
-    return recorders_->OpenReplay(request, caller);
+    ASSIGN_OR_RETURN(const auto replay, recorders_->OpenReplay(request, caller));
+    const v1::StreamInfo info = replay->Describe();
+    names.assign(info.events().begin(), info.events().end());
+    opened = {replay, [replay](v1::EndReason reason) { replay->End(reason); }};
+  } else {
+    if (caller.remote() && request.target().start_at_exec()) {
+      return InvalidArgument("BAD_TARGET",
+                             "a remote caller cannot hold a process for start_at_exec");
+    }
+    RETURN_IF_ERROR(Translate(*request.mutable_scope(), caller));
+    ASSIGN_OR_RETURN(subscriptions::Settings settings, hub_->Prepare(request, caller));
+    for (const subscriptions::Event& event : settings.events) {
+      names.push_back(event.name);
+      private_probes += event.is_private ? 1 : 0;
+    }
+    ASSIGN_OR_RETURN(opened.stream, hub_->Subscribe(request, std::move(settings), caller));
+    opened.end = [this, id = opened.stream->id()](v1::EndReason reason) {
+      hub_->Cancel(id, reason).IgnoreError();  // it may have ended already
+    };
   }
-  RETURN_IF_ERROR(Translate(*request.mutable_scope()->mutable_pids(), caller));
-  ASSIGN_OR_RETURN(subscriptions::Settings settings, hub_->Prepare(request, caller));
-  return hub_->Subscribe(request, std::move(settings), caller);
+  opened.amend = [this, private_probes](v1::SubscribeResponse& message) {
+    if (message.has_ready()) {
+      *message.mutable_ready()->mutable_daemon_start_time() = event::ToTimestamp(start_wall_ns_);
+    } else if (private_probes != 0) {
+      (*kernel_)->reaper.Wait();  // they are gone when the stream ends
+    }
+  };
+  return opened;
 }
 
-absl::Status Backend::Stream(const v1::SubscribeRequest& request, const Caller& caller,
-                             const std::function<bool(const v1::SubscribeResponse&)>& send,
-                             const std::function<bool()>& is_gone) {
-  ASSIGN_OR_RETURN(const auto subscriber, OpenStream(request, caller));
-  event::RowConverter converter;
-  bool has_private_probes = false;
-  int quiet = 0;
-  for (bool connected = true; connected;) {
-    const pipeline::Message message = subscriber->Next(kPatience);
-    if (message == nullptr) {
-      connected = ++quiet % kPatiencesPerHeartbeat == 0 ? send(MakeHeartbeat()) : !is_gone();
-      continue;
-    }
-    quiet = 0;
-    has_private_probes = has_private_probes || !message->ready().probes().empty();
-    if (message->has_summary()) {
-      if (has_private_probes) (*kernel_)->reaper.Wait();  // they are gone when the stream ends
-      send(*message);
-      return absl::OkStatus();
-    }
-    connected = request.encoding() == v1::ENCODING_COLUMNS ? send(*message)
-                                                           : SendAsRows(*message, converter, send);
+absl::StatusOr<std::pair<Sessions::Pointer, std::vector<std::string>>> Backend::OpenSession(
+    const v1::SubscribeRequest& request, const access::Peer& peer, const access::Permit& permit) {
+  RETURN_IF_ERROR(tracing());
+  ASSIGN_OR_RETURN(const uint64_t linger_ns, state::ReadNs(request.linger(), "the time to linger"));
+  if (linger_ns > kMaxLingerNs) return LimitExceeded("a stream can linger for up to 10 minutes");
+  if (sessions_.All().size() >= 2 * subscriptions::kMaxStreams) {
+    return LimitExceeded(
+        fmt::format("the limit of {} streams is reached", subscriptions::kMaxStreams));
   }
-  hub_->Cancel(subscriber->id()).IgnoreError();  // it may have ended meanwhile
-  return absl::CancelledError("the subscriber has gone");
+  const auto session = std::make_shared<Session>(peer, request);
+  v1::SubscribeRequest fitted = request;
+  Caller caller = permit.caller;
+  const Usage recorded = RecordersUsage(caller.owner());
+  const subscriptions::DefaultBudgets defaults = budgets();
+  uint64_t queue_bytes = 0;
+  RETURN_IF_ERROR(sessions_.Reserve(session, [&](const Usage& streamed) {
+    caller.private_probes = streamed.private_probes;
+    auto usage = Fit(fitted, permit.quota, streamed + recorded, defaults);
+    queue_bytes = usage.ok() ? usage->queue_bytes : 0;
+    return usage;
+  }));
+  std::vector<std::string> names;
+  size_t private_probes = 0;
+  absl::StatusOr<Session::Opened> opened =
+      OpenStream(std::move(fitted), caller, names, private_probes);
+  if (!opened.ok()) {
+    sessions_.Release(session, false);
+    return opened.status();
+  }
+  const std::string token = linger_ns != 0 ? NewToken(opened->stream->id()) : "";
+  session->Start(*std::move(opened), token, std::min(queue_bytes, kMaxJournalBytes));
+  sessions_.Publish(session, private_probes, linger_ns);
+  Review(*session);  // a reload may have come while it was being opened
+  return std::pair(session, std::move(names));
+}
+
+absl::StatusOr<Sessions::Pointer> Backend::FindSession(const Cursor& cursor,
+                                                       const std::string& owner) {
+  for (const auto& session : sessions_.All(true)) {
+    if (session->token() == cursor.token && session->peer.identity.name() == owner) return session;
+  }
+  return NotFound("STREAM_GONE", "that stream is no longer kept\n  subscribe anew");
+}
+
+absl::Status Backend::Serve(const Sessions::Pointer& session, const Link& link,
+                            std::optional<Cursor> cursor) {
+  const absl::StatusOr<bool> finished = session->Serve(link, std::move(cursor));
+  sessions_.Release(session, finished.value_or(false));
+  RETURN_IF_ERROR(finished.status());
+  return *finished ? absl::OkStatus() : absl::CancelledError("the subscriber has gone");
+}
+
+void Backend::Review(const Session& session) {
+  const std::string& recorder = session.request.recorder();
+  const auto covers = [&](const access::Permit& permit) {
+    return recorder.empty() ? hub_->IsWithinRights(session.stream().id(), permit.caller)
+                            : Readable(permit.caller)(recorder);
+  };
+  const absl::StatusOr<Permits> permits = gate_.Permits(session.peer, session.request);
+  if (permits.ok() && std::ranges::any_of(*permits, covers)) return;
+  session.End(v1::END_REASON_ACCESS_WITHDRAWN);
+  gate_.RecordWithdrawal(session.peer, session.request);
+}
+
+void Backend::ReviewAll() {
+  for (const auto& session : sessions_.All()) Review(*session);
+  for (const auto& recorder : recorders_->All()) {
+    if (!recorder->Review()) continue;
+    v1::AddRecorderRequest request;
+    *request.mutable_spec() = recorder->definition().spec();
+    gate_.RecordWithdrawal({.identity = recorder->definition().identity()}, request);
+  }
 }
 
 }  // namespace tracerd::rpc

@@ -10,6 +10,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "daemon/access/policy.h"
 #include "daemon/kernel/users.h"
 #include "lib/base/text.h"
 
@@ -70,11 +71,20 @@ absl::StatusOr<std::unique_ptr<Listener>> Listener::Open(const std::string& path
       listen(socket.get(), SOMAXCONN) != 0) {
     return ErrnoError(errno, "cannot listen on " + Quoted(path));
   }
-  if (const auto group = kernel::FindGroup(kGroup);
+  if (const auto group = kernel::FindGroup(access::kGroup);
       group && lchown(path.c_str(), -1, *group) == 0) {
     fchmodat(AT_FDCWD, path.c_str(), 0660, AT_SYMLINK_NOFOLLOW);
   }
   return std::make_unique<Listener>(path, std::move(socket));
+}
+
+void OpenToEveryone(const std::string& path, bool everyone) {
+  struct stat info {};
+  if (lstat(path.c_str(), &info) != 0 || everyone == ((info.st_mode & S_IWOTH) != 0)) return;
+  const mode_t usual = kernel::FindGroup(access::kGroup) == info.st_gid ? 0660 : 0600;
+  if (fchmodat(AT_FDCWD, path.c_str(), everyone ? 0666 : usual, AT_SYMLINK_NOFOLLOW) != 0) {
+    spdlog::error("{}", MessageOf(ErrnoError(errno, "cannot change the mode of " + Quoted(path))));
+  }
 }
 
 Listener::Listener(std::string path, UniqueFd socket)

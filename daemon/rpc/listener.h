@@ -12,13 +12,10 @@
 
 namespace tracerd::rpc {
 
-// Its members may use the socket.
-inline constexpr char kGroup[] = "tracerd";
-
 class Listener {
  public:
-  // Makes a socket that only its owner and kGroup can use. Takes the place of one that nobody
-  // listens on, and of nothing else.
+  // Makes a socket that only its owner and access::kGroup can use. Takes the place of one that
+  // nobody listens on, and of nothing else.
   static absl::StatusOr<std::unique_ptr<Listener>> Open(const std::string& path);
 
   // `path` is unlinked in the end. It is empty for a socket that someone else made.
@@ -37,5 +34,8 @@ class Listener {
   UniqueFd socket_;
   ino_t inode_ = 0;
 };
+
+// Lets every user connect, or puts the mode back. What each may then do is up to the policy.
+void OpenToEveryone(const std::string& path, bool everyone);
 
 }  // namespace tracerd::rpc

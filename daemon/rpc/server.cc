@@ -4,18 +4,19 @@
 #include <grpcpp/ext/proto_server_reflection_plugin.h>
 #include <grpcpp/grpcpp.h>
 #include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/security/tls_certificate_provider.h>
 #include <grpcpp/server_posix.h>
 #include <spdlog/spdlog.h>
-#include <sys/socket.h>
 
 #include <array>
 #include <future>
 
-#include "daemon/kernel/users.h"
-#include "daemon/rpc/backend.h"
-#include "daemon/rpc/listener.h"
+#include "daemon/rpc/certificates.h"
+#include "daemon/rpc/front.h"
+#include "daemon/rpc/peers.h"
 #include "grpc/health/v1/health.pb.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 #include "tracerd/internal/error_details.pb.h"
 #include "tracerd/v1/tracer.grpc.pb.h"
 
@@ -23,6 +24,9 @@ namespace tracerd::rpc {
 namespace {
 
 constexpr std::chrono::seconds kGrace(2);
+constexpr int kCertificateCheckSeconds = 2;
+constexpr int kHandshakeMs = 10'000;
+constexpr int kLeastPingMs = 1000;
 
 // A client takes 8 KiB of trailers by default. They hold the message twice, once percent-encoded.
 constexpr size_t kMaxErrorBytes = 1600;
@@ -54,37 +58,32 @@ grpc::Status ToGrpc(const absl::Status& status) {
           details.SerializeAsString()};
 }
 
-class Service final : public v1::Tracer::Service {
- public:
-  explicit Service(Backend& backend) : backend_(backend) {}
-
-  // gRPC names a peer by its descriptor, which it keeps open while any call of it lasts.
-  void Introduce(int fd) {
-    ucred peer{.uid = static_cast<uid_t>(-1), .gid = static_cast<gid_t>(-1)};
-    socklen_t size = sizeof peer;
-    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
-    std::vector<gid_t> groups = kernel::PeerGroups(fd);
-    groups.push_back(peer.gid);
-    const std::optional<uint32_t> ours = kernel::FindGroup(kGroup);
-    const bool allowed =
-        peer.uid == 0 || peer.uid == geteuid() || (ours && std::ranges::count(groups, *ours) != 0);
-    const std::scoped_lock lock(mutex_);
-    peers_["fd:" + std::to_string(fd)] = allowed ? std::optional(peer) : std::nullopt;
-    sockets_[fd] = kernel::StampOf(fd);
-  }
-
-  void CutConnections() {
-    const std::scoped_lock lock(mutex_);
-    for (const auto& [fd, stamp] : sockets_) {
-      if (kernel::StampOf(fd).SameInode(stamp)) shutdown(fd, SHUT_RDWR);
+std::optional<access::Peer> CertifiedPeer(const grpc::ServerContext& context) {
+  access::Peer peer{.address = Printable(context.peer())};
+  const auto auth = context.auth_context();
+  for (const char* kind : {GRPC_X509_CN_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
+    for (const grpc::string_ref name : auth->FindPropertyValues(kind)) {
+      const std::string text(name.begin(), name.end());
+      if (!text.empty() && Printable(text) == text) peer.identity.add_certificate_names(text);
     }
   }
+  if (peer.identity.certificate_names().empty()) return std::nullopt;
+  peer.login = peer.identity.certificate_names(0);
+  peer.identity.set_name("certificate:" + peer.login);
+  return peer;
+}
+
+class Service final : public v1::Tracer::Service {
+ public:
+  // Without `peers`, callers are known by their certificates.
+  Service(Backend& backend, const Peers* peers) : backend_(backend), peers_(peers) {}
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is part of a name.
-#define TRACERD_UNARY(Name)                                                         \
-  grpc::Status Name(grpc::ServerContext* context, const v1::Name##Request* request, \
-                    v1::Name##Response* response) override {                        \
-    return ToGrpc(Call(*context, *request, *response));                             \
+#define TRACERD_UNARY(Name)                                                                 \
+  grpc::Status Name(grpc::ServerContext* context, const v1::Name##Request* request,         \
+                    v1::Name##Response* response) override {                                \
+    return As(*context,                                                                     \
+              [&](const auto& peer) { return Call(backend_, peer, *request, *response); }); \
   }
   // NOLINTEND(bugprone-macro-parentheses)
   TRACERD_UNARY(AddProbes)
@@ -108,77 +107,113 @@ class Service final : public v1::Tracer::Service {
 
   grpc::Status FetchSnapshot(grpc::ServerContext* context, const v1::FetchSnapshotRequest* request,
                              grpc::ServerWriter<v1::FetchSnapshotResponse>* writer) override {
-    const auto caller = Authorize(*context);
-    if (!caller.ok()) return ToGrpc(caller.status());
-    return ToGrpc(backend_.Fetch(*request, [&](const auto& part) { return writer->Write(part); }));
+    const auto send = [&](const auto& part) { return writer->Write(part); };
+    return As(*context, [&](const auto& peer) { return Fetch(backend_, peer, *request, send); });
   }
 
   grpc::Status Subscribe(grpc::ServerContext* context, const v1::SubscribeRequest* request,
                          grpc::ServerWriter<v1::SubscribeResponse>* writer) override {
-    const auto caller = Authorize(*context);
-    if (!caller.ok()) return ToGrpc(caller.status());
-    return ToGrpc(backend_.Stream(
-        *request, *caller, [&](const auto& message) { return writer->Write(message); },
-        [&] { return context->IsCancelled(); }));
+    if (request->compress()) context->set_compression_algorithm(GRPC_COMPRESS_GZIP);
+    const Link link{[&](const auto& message) { return writer->Write(message); },
+                    [&] { return context->IsCancelled(); }, [&] { context->TryCancel(); }};
+    return As(*context,
+              [&](const auto& peer) { return rpc::Subscribe(backend_, peer, *request, link); });
   }
 
  private:
-  absl::StatusOr<Backend::Caller> Authorize(const grpc::ServerContext& context) {
-    std::unique_lock lock(mutex_);
-    const auto found = peers_.find(context.peer());
-    if (found == peers_.end() || !found->second) {
-      return Error(absl::StatusCode::kPermissionDenied, "NOT_ROOT",
-                   "only root and the group tracerd may use this daemon\n  try again with sudo");
-    }
-    const ucred peer = *found->second;
-    lock.unlock();
-    return Backend::Caller{static_cast<uint32_t>(peer.pid), kernel::LoginUser(peer.pid, peer.uid)};
-  }
-
-  template <typename Request, typename Response>
-  absl::Status Call(const grpc::ServerContext& context, const Request& request,
-                    Response& response) {
-    ASSIGN_OR_RETURN(const Backend::Caller caller, Authorize(context));
-    ASSIGN_OR_RETURN(response, backend_.Call(request, caller));
-    return absl::OkStatus();
+  grpc::Status As(const grpc::ServerContext& context,
+                  const std::function<absl::Status(const access::Peer&)>& call) const {
+    const std::string name = context.peer();
+    const auto fd = name.starts_with("fd:") ? ParseInteger<int>(name.substr(3)) : std::nullopt;
+    const auto peer = peers_ != nullptr ? peers_->Find(fd.value_or(-1)) : CertifiedPeer(context);
+    if (peer) return ToGrpc(call(*peer));
+    return ToGrpc(Error(absl::StatusCode::kUnauthenticated, "NO_IDENTITY",
+                        "the caller's certificate holds no name"));
   }
 
   Backend& backend_;
-  std::mutex mutex_;
-  std::map<std::string, std::optional<ucred>> peers_;
-  std::map<int, kernel::FileStamp> sockets_;  // of which gRPC may have closed any
+  const Peers* peers_;
 };
 
+std::unique_ptr<grpc::Server> Build(grpc::ServerBuilder& builder, Service& service) {
+  std::unique_ptr<grpc::Server> server = builder.RegisterService(&service).BuildAndStart();
+  if (server)
+    server->GetHealthCheckService()->SetServingStatus(v1::Tracer::service_full_name(), true);
+  return server;
+}
+
+std::shared_ptr<grpc::ServerCredentials> MutualTls(const CertificateFiles& files) {
+  namespace tls = grpc::experimental;
+  tls::TlsServerCredentialsOptions options(std::make_shared<tls::FileWatcherCertificateProvider>(
+      files.key, files.certificate, files.ca, kCertificateCheckSeconds));
+  options.watch_root_certs();
+  options.watch_identity_key_cert_pairs();
+  options.set_cert_request_type(GRPC_SSL_REQUEST_AND_REQUIRE_CLIENT_CERTIFICATE_AND_VERIFY);
+  return tls::TlsServerCredentials(options);
+}
+
+// TLS has a server of its own, because a local client that is stopped must not be taken for gone.
 class GrpcServer final : public Server {
  public:
-  explicit GrpcServer(Backend& backend) : service_(backend) {
+  explicit GrpcServer(Backend& backend) : local_(backend, &peers_), remote_(backend, nullptr) {
     gpr_set_log_function(
         [](gpr_log_func_args* line) { spdlog::debug("gRPC: {}", Printable(line->message)); });
     grpc::EnableDefaultHealthCheckService(true);
     grpc::reflection::InitProtoReflectionServerBuilderPlugin();
-    server_ = grpc::ServerBuilder().RegisterService(&service_).BuildAndStart();
-    if (started()) {
-      server_->GetHealthCheckService()->SetServingStatus(v1::Tracer::service_full_name(), true);
-    }
+    grpc::ServerBuilder builder;
+    server_ = Build(builder, local_);
   }
 
   ~GrpcServer() override {
     if (!started()) return;
     // gRPC's own deadline does not end a write to a client that has stopped reading.
-    std::future<void> stopped = std::async(std::launch::async, [this] { server_->Shutdown(); });
-    if (stopped.wait_for(kGrace) == std::future_status::timeout) service_.CutConnections();
+    std::future<void> stopped = std::async(std::launch::async, [this] {
+      const auto deadline = std::chrono::system_clock::now() + kGrace;
+      server_->Shutdown();
+      if (tls_server_ != nullptr) tls_server_->Shutdown(deadline);
+    });
+    if (stopped.wait_for(kGrace) != std::future_status::timeout) return;
+    peers_.CutConnections();
+    if (tls_server_ != nullptr) CutConnectionsTo(port_);
   }
 
   bool started() const { return server_ != nullptr; }
 
   void Serve(UniqueFd connection) override {
-    service_.Introduce(connection.get());
+    if (!peers_.Introduce(connection.get())) return;
     grpc::AddInsecureChannelFromFd(server_.get(), connection.Release());
   }
 
+  absl::StatusOr<std::string> Listen(const std::string& address, const std::string& tls_dir,
+                                     uint64_t keepalive_ns) override {
+    const CertificateFiles files(tls_dir);
+    RETURN_IF_ERROR(Check(files));
+    const std::string whole = address.starts_with(':') ? "[::]" + address : address;
+    const auto keepalive_ms = static_cast<int>(keepalive_ns / kNsPerMs);
+    grpc::ServerBuilder builder;
+    builder.AddListeningPort(whole, MutualTls(files), &port_)
+        .AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0)
+        .AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMs)
+        .AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_ms)
+        .AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive_ms)
+        .AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1)
+        .AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0)
+        .AddChannelArgument(GRPC_ARG_HTTP2_MIN_RECV_PING_INTERVAL_WITHOUT_DATA_MS, kLeastPingMs);
+    tls_server_ = Build(builder, remote_);
+    if (tls_server_ != nullptr)
+      return fmt::format("{}:{}", whole.substr(0, whole.rfind(':')), port_);
+    return FailedPrecondition("CANNOT_LISTEN",
+                              "cannot listen on " + Quoted(address) +
+                                  "\n  the port may be in use, or the address not this machine's");
+  }
+
  private:
-  Service service_;
+  Peers peers_;
+  Service local_;
+  Service remote_;
   std::unique_ptr<grpc::Server> server_;
+  std::unique_ptr<grpc::Server> tls_server_;
+  int port_ = 0;
 };
 
 }  // namespace

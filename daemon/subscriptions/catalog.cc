@@ -55,8 +55,8 @@ std::optional<event::Fields> Event::Fields() const {
 const std::vector<std::string>& Catalog::TracepointNames() {
   if (!tracepoint_names_) {
     tracepoint_names_ = tracefs_.ListEvents().value_or(std::vector<std::string>());
-    std::erase_if(*tracepoint_names_, [](const std::string& name) {
-      return !IsStreamableSystem(name.substr(0, name.find(':')));
+    std::erase_if(*tracepoint_names_, [this](const std::string& name) {
+      return !IsStreamableSystem(name.substr(0, name.find(':'))) || !caller_.SeesTracepoint(name);
     });
   }
   return *tracepoint_names_;
@@ -66,7 +66,10 @@ std::optional<tracefs::Format> Catalog::ReadFormat(const std::string& name) cons
   const size_t colon = name.find(':');
   const std::string system = name.substr(0, colon);
   const std::string event = colon == std::string::npos ? "" : name.substr(colon + 1);
-  if (!IsFolderName(system) || !IsFolderName(event) || !IsStreamableSystem(system)) return {};
+  if (!IsFolderName(system) || !IsFolderName(event) || !IsStreamableSystem(system) ||
+      !caller_.SeesTracepoint(name)) {
+    return {};
+  }
   auto format = tracefs_.ReadFormat(system, event);
   return format.ok() ? std::optional(*std::move(format)) : std::nullopt;
 }
@@ -79,14 +82,15 @@ std::vector<Event> Catalog::Find(const std::string& word) {
     std::ranges::copy_if(*coming_, std::back_inserter(matches),
                          [&](const auto& probe) { return GlobMatch(word, probe->name); });
   }
-  const probes::Probes present = registry_.Match(word);
+  const probes::Probes present = registry_.Match(word, caller_);
   std::unique_lock lock(registry_.mutex());
   std::ranges::copy_if(present, std::back_inserter(matches), [&](const auto& probe) {
     return coming_ == nullptr || probe->terms.lifetime != v1::LIFETIME_CONFIGURED;
   });
   for (auto& probe : matches) {
-    if (probe->placeholder || !names.insert(probe->name).second) continue;
-    events.push_back({.name = probe->name, .probe = std::move(probe)});
+    const std::optional<std::string> name = probe->NameFor(caller_);
+    if (probe->placeholder || !name || !names.insert(*name).second) continue;
+    events.push_back({.name = *name, .probe = std::move(probe)});
   }
   lock.unlock();
   const auto add_tracepoint = [&](const std::string& name) {
@@ -108,13 +112,17 @@ std::vector<Event> Catalog::Find(const std::string& word) {
 }
 
 absl::Status Catalog::Unknown(const std::string& word) {
-  std::vector<std::string> names = registry_.Names();
+  std::vector<std::string> names = registry_.Names(caller_);
   std::ranges::copy(TracepointNames(), std::back_inserter(names));
   std::string advice = DidYouMean(word, names);
   for (const std::string& name : TracepointNames()) {
     if (name.ends_with(":" + word)) advice = "\n  did you mean " + Quoted(name) + "?";
   }
   if (advice.empty()) advice = "\n  `tracectl events` lists what can be streamed";
+  if (!caller_.sees_all) {
+    return probes::Denied(fmt::format("no event that you may stream {} {}{}",
+                                      IsGlob(word) ? "matches" : "is named", Quoted(word), advice));
+  }
   return NotFound("UNKNOWN_EVENT",
                   fmt::format("no probe or tracepoint {} {}{}",
                               IsGlob(word) ? "matches" : "is named", Quoted(word), advice));
@@ -146,11 +154,13 @@ absl::StatusOr<std::vector<Event>> Catalog::Select(const v1::SubscribeRequest& r
   std::vector<std::string> specs;
   for (const std::string& word : request.events_or_specs()) {
     if (select(word) || std::ranges::count(specs, word) != 0) continue;
-    if (LooksLikeTracepoint(word)) return Unknown(word);
+    if (!caller_.may_define || LooksLikeTracepoint(word)) return Unknown(word);
     specs.push_back(word);
   }
+  size_t owned = specs.empty() ? 0 : registry_.CountOwned(caller_.owner());
   for (const std::string& spec : specs) {
     ASSIGN_OR_RETURN(probes::Probes defined, define(spec));
+    RETURN_IF_ERROR(caller_.CheckProbeQuota(owned += defined.size()));
     for (auto& probe : defined) {
       RETURN_IF_ERROR(MakeUnique(*probe, names));
       selected.push_back({.name = probe->name, .probe = std::move(probe), .is_private = true});
@@ -166,7 +176,7 @@ absl::StatusOr<v1::ListEventsResponse> Catalog::List(const v1::ListEventsRequest
   v1::ListEventsResponse response;
   v1::ListProbesRequest probes;
   *probes.mutable_globs() = request.globs();
-  const v1::ListProbesResponse listed = registry_.List(probes);
+  const v1::ListProbesResponse listed = registry_.List(probes, caller_);
   for (const v1::Probe& probe : listed.probes()) {
     v1::EventInfo& info = *response.add_events();
     info.set_name(probe.name());

@@ -44,9 +44,9 @@ using Definer = std::function<absl::StatusOr<probes::Probes>(const std::string& 
 class Catalog {
  public:
   // `coming`, if it is not null, takes the place of the configured probes.
-  Catalog(probes::Registry& registry, const kernel::Tracefs& tracefs,
+  Catalog(probes::Registry& registry, const kernel::Tracefs& tracefs, const probes::Caller& caller,
           const probes::Probes* coming = nullptr)
-      : registry_(registry), tracefs_(tracefs), coming_(coming) {}
+      : registry_(registry), tracefs_(tracefs), caller_(caller), coming_(coming) {}
 
   // Each event once, in the order of the words. Defines the request's private probes.
   absl::StatusOr<std::vector<Event>> Select(const v1::SubscribeRequest& request,
@@ -63,6 +63,7 @@ class Catalog {
 
   probes::Registry& registry_;
   const kernel::Tracefs& tracefs_;
+  const probes::Caller& caller_;
   const probes::Probes* coming_;
   std::optional<std::vector<std::string>> tracepoint_names_;
 };

@@ -42,6 +42,7 @@ v1::StreamInfo MakeInfo(uint64_t id, const v1::SubscribeRequest& request, const 
   v1::StreamInfo info;
   info.set_id(id);
   info.set_user(ToUtf8(caller.user));
+  info.set_owner(caller.owner());
   info.set_client_pid(caller.pid);
   *info.mutable_start_time() = event::ToTimestamp(WallNs());
   *info.mutable_target() = request.target();
@@ -107,21 +108,23 @@ void Hub::MatchCgroups(capture::Target& target) {
 
 absl::StatusOr<Settings> Hub::Prepare(const v1::SubscribeRequest& request, const Caller& caller,
                                       const probes::Probes* coming) {
-  ASSIGN_OR_RETURN(Settings settings, ReadSettings(request, caller.pid));
+  ASSIGN_OR_RETURN(Settings settings, ReadSettings(request, caller));
   std::unique_lock lock(registry_.mutex());
   MatchCgroups(settings.target);
   lock.unlock();
-  if (settings.target.by_cgroup()) settings.roots = std::make_shared<Roots>(registry_);
+  if (settings.target.by_cgroup() && caller.may_roam) {
+    settings.roots = std::make_shared<Roots>(registry_);
+  }
   const Definer define = [&](const std::string& spec) {
     if (settings.roots) {
-      return settings.roots->Define(spec, request.scope(), caller.user, settings.target);
+      return settings.roots->Define(spec, request.scope(), caller, settings.target);
     }
     const bool waits = !caller.recorder.empty() && probes::HasFixedName(spec);
-    return registry_.Define(spec, request.scope(), caller.user,
+    return registry_.Define(spec, request.scope(), caller,
                             waits ? probes::Patience::kForMissingFile : probes::Patience::kNone);
   };
   ASSIGN_OR_RETURN(settings.events,
-                   Catalog(registry_, kernel_.tracefs, coming).Select(request, define));
+                   Catalog(registry_, kernel_.tracefs, caller, coming).Select(request, define));
 
   lock.lock();
   if (settings.roots) settings.roots->Update(settings.events, settings.target);
@@ -135,7 +138,26 @@ absl::StatusOr<Settings> Hub::Prepare(const v1::SubscribeRequest& request, const
   if (settings.filter) {
     RETURN_IF_ERROR(CheckFilter(*settings.filter, settings.events, settings.details));
   }
+  if (caller.rights.confined && settings.details.ancestors) {
+    return probes::Denied("ancestors would show other users' processes");
+  }
   return settings;
+}
+
+bool Hub::IsWithinRights(uint64_t id, const Caller& caller) {
+  const std::scoped_lock lock(registry_.mutex());
+  const auto stream = streams_.find(id);
+  if (stream == streams_.end()) return true;
+  const Settings& settings = stream->second.flow->settings();
+  if (caller.rights.confined && caller.rights.confined != settings.target.viewer) return false;
+  return std::ranges::all_of(settings.events, [&](const Event& event) {
+    if (event.probe == nullptr) return caller.SeesTracepoint(event.name);
+    if (!event.is_private) return event.probe->NameFor(caller).has_value();
+    const std::string& path = event.probe->family->name().path;
+    const auto matches = [&](const std::string& glob) { return GlobMatch(glob, path); };
+    return caller.may_define && (caller.rights.kernel || !path.empty()) &&
+           (caller.rights.paths.empty() || std::ranges::any_of(caller.rights.paths, matches));
+  });
 }
 
 absl::Status Hub::CheckFilter(const spec::Filter& filter, const std::vector<Event>& events,
@@ -153,7 +175,9 @@ absl::StatusOr<std::shared_ptr<Subscriber>> Hub::Subscribe(const v1::SubscribeRe
   auto subscriber =
       std::make_shared<Subscriber>(id, settings.queue_bytes, [this] { wakeup_.Signal(); });
   OpenStream fresh{subscriber, flow, ProbesOf(settings.events), MakeInfo(id, request, caller),
-                   Lifeline(settings.target)};
+                   Lifeline(settings.target),
+                   // Otherwise anyone could hide a process by opening a stream from it.
+                   caller.sees_all && caller.pid != 0};
   OpenStream& stream = streams_.emplace(id, std::move(fresh)).first->second;
   for (const auto& probe : stream.probes) ++probe->stream_count;
   if (flow->has_kprobes()) stream.missed = flow->Missed(kernel_.tracefs.KprobeMisses());
@@ -168,6 +192,12 @@ absl::StatusOr<std::shared_ptr<Subscriber>> Hub::Subscribe(const v1::SubscribeRe
     subscriber->Send(std::make_shared<v1::SubscribeResponse>(
         MakeNotice("no_match", "", "no cgroup matches the target yet")));
   }
+  if (settings.target.viewer && !kernel_.features.stable_inheritance.available) {
+    subscriber->Send(std::make_shared<v1::SubscribeResponse>(
+        MakeNotice("may_miss", "",
+                   "before Linux 6.12, a process's hits can go unseen once one of its threads or "
+                   "children has exited")));
+  }
   if (settings.duration_ns) stream.deadline_ns = MonotonicNs() + *settings.duration_ns;
   spdlog::info("stream {} opened by {}", id, Printable(caller.user));
   registry_.OnUseChanged();
@@ -180,17 +210,17 @@ void Hub::UpdateOwnProcesses() {
   pipeline::OwnProcesses& own = pool_.own_processes();
   own = {static_cast<uint32_t>(getpid())};
   for (const auto& [id, stream] : streams_) {
-    if (stream.info.client_pid() != 0) own.insert(stream.info.client_pid());
+    if (stream.is_left_out) own.insert(stream.info.client_pid());
   }
 }
 
-absl::Status Hub::Cancel(uint64_t id) {
+absl::Status Hub::Cancel(uint64_t id, v1::EndReason reason) {
   const std::scoped_lock lock(registry_.mutex());
   if (!streams_.contains(id)) {
     return NotFound("UNKNOWN_STREAM",
                     fmt::format("no stream {} is open\n  `tracectl list-streams` shows them", id));
   }
-  End({{id, v1::END_REASON_CANCELLED}});
+  End({{id, reason}});
   return absl::OkStatus();
 }
 
@@ -229,8 +259,9 @@ void Hub::AddLoads(v1::ListProbesResponse& probes) {
   const std::scoped_lock lock(registry_.mutex());
   for (const auto& flow : Flows()) {
     for (const Event& event : flow->settings().events) {
-      const auto listed = by_name.find(event.name);
-      if (event.probe == nullptr || event.is_private || listed == by_name.end()) continue;
+      if (event.probe == nullptr || event.is_private) continue;
+      const auto listed = by_name.find(event.probe->name);
+      if (listed == by_name.end()) continue;
       v1::Probe& probe = *listed->second;
       const Expense& expense = *flow->expenses().at(event.name);
       guard_.AddLoad(expense, expense.spender.weight, *probe.mutable_load());
@@ -319,6 +350,8 @@ void Hub::EndThoseDue() {
       endings[id] = reason;
     } else if (stream.lifeline.IsCut()) {
       endings[id] = v1::END_REASON_TARGET_EXITED;
+    } else if (stream.lifeline.IsForbidden()) {
+      endings[id] = v1::END_REASON_ACCESS_WITHDRAWN;
     } else if (stream.deadline_ns <= MonotonicNs()) {
       endings[id] = v1::END_REASON_DURATION;
     } else {

@@ -20,11 +20,7 @@ namespace tracerd::subscriptions {
 
 inline constexpr size_t kMaxStreams = 2048;
 
-struct Caller {
-  uint32_t pid = 0;  // 0 if it is outside our pid namespace
-  std::string user;
-  std::string recorder;  // the one that calls, if it is one
-};
+using probes::Caller;
 
 // What a stream's listing says from its start.
 v1::StreamInfo MakeInfo(uint64_t id, const v1::SubscribeRequest& request, const Caller& caller);
@@ -52,7 +48,11 @@ class Hub {
   absl::Status CheckFilter(const spec::Filter& filter, const std::vector<Event>& events,
                            pipeline::Details& details);
 
-  absl::Status Cancel(uint64_t id);
+  absl::Status Cancel(uint64_t id, v1::EndReason reason = v1::END_REASON_CANCELLED);
+
+  // Whether the caller could have all the events of an open stream. True if it is not open.
+  bool IsWithinRights(uint64_t id, const Caller& caller);
+
   v1::ListStreamsResponse List();
   size_t stream_count();
 
@@ -80,6 +80,7 @@ class Hub {
     probes::Probes probes;
     v1::StreamInfo info;
     Lifeline lifeline;
+    bool is_left_out = false;  // its client's own hits are, from every stream
     uint64_t deadline_ns = UINT64_MAX;
     uint64_t missed = 0;  // the flow's, when the subscriber was last told
   };

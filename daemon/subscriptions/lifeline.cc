@@ -3,10 +3,30 @@
 #include <poll.h>
 #include <sys/syscall.h>
 
+#include "daemon/kernel/procfs.h"
+
 namespace tracerd::subscriptions {
 
 Lifeline::Lifeline(const capture::Target& target)
-    : processes_(target.processes), threads_(target.threads), per_task_(target.per_task()) {}
+    : processes_(target.processes),
+      threads_(target.threads),
+      per_task_(target.per_task()),
+      viewer_(target.viewer) {}
+
+bool Lifeline::IsForbidden() const {
+  if (!viewer_) return false;
+  bool any = false;
+  for (const auto* tasks : {&processes_, &threads_}) {
+    for (const capture::Task& task : *tasks) {
+      // One that is exiting has no program, and is open to nobody.
+      const bool open = kernel::TaskHandle(task.tid).IsOpenTo(*viewer_);
+      if (!capture::IsAlive(task, tasks == &processes_)) continue;
+      if (open || !kernel::ReadExe(task.tid)) return false;
+      any = true;
+    }
+  }
+  return any;
+}
 
 bool Lifeline::IsCut() {
   for (; !processes_.empty(); processes_.pop_back(), pidfd_ = nullptr) {

@@ -19,12 +19,16 @@ class Lifeline {
 
   bool IsCut();
 
+  // Whether all of them that still run have passed beyond the rights of the target's viewer.
+  bool IsForbidden() const;
+
  private:
   // All have to go, so it is enough to wait for one at a time.
   std::vector<capture::Task> processes_;
   std::vector<capture::Task> threads_;
   std::shared_ptr<const UniqueFd> pidfd_;  // of the last of `processes_`
   bool per_task_;
+  std::optional<kernel::Credentials> viewer_;
 };
 
 }  // namespace tracerd::subscriptions

@@ -44,17 +44,17 @@ std::map<Roots::RootId, Roots::Root> Roots::Survey(const capture::Target& target
 }
 
 absl::StatusOr<probes::Probes> Roots::Define(const std::string& spec, const v1::Scope& scope,
-                                             const std::string& creator,
+                                             const probes::Caller& caller,
                                              const capture::Target& target) {
   if (!scope.pids().empty() || !scope.vmlinux().empty() || !scope.module().empty()) {
-    return registry_.Define(spec, scope, creator);
+    return registry_.Define(spec, scope, caller);
   }
   std::optional<absl::Status> failure;
   for (const auto& [id, root] : Survey(target)) {
     if (scope.file().starts_with('/') && StampAt(root.fd.get(), scope.file()).inode == 0) continue;
     v1::Scope there = scope;
     there.mutable_pids()->Add(root.pids.begin(), root.pids.end());
-    auto found = registry_.Define(spec, there, creator);
+    auto found = registry_.Define(spec, there, caller);
     if (!found.ok()) {
       if (!failure && ReasonOf(found.status()) != "NO_SUCH_PROCESS") failure = found.status();
       continue;
@@ -63,9 +63,10 @@ absl::StatusOr<probes::Probes> Roots::Define(const std::string& spec, const v1::
     const resolver::FileName& name = abroad->name();
     if (name.root == nullptr || name.path.empty()) return found;
     if (StampAt(name.root.get(), name.path).SameInode(StampAt(nullptr, name.path))) {
-      return registry_.Define(spec, abroad->LastingScope(), creator);
+      return registry_.Define(spec, abroad->LastingScope(), caller);
     }
-    ASSIGN_OR_RETURN(const auto home, Family::CreateWaiting(spec, abroad->LastingScope()));
+    ASSIGN_OR_RETURN(const auto home,
+                     Family::CreateWaiting(spec, abroad->LastingScope(), caller.rights));
     const std::scoped_lock lock(registry_.mutex());
     registry_.Track(home);
     spreads_[home].abroad[id] = abroad;
@@ -75,7 +76,7 @@ absl::StatusOr<probes::Probes> Roots::Define(const std::string& spec, const v1::
   if (failure) return *failure;
   // A file that is nowhere yet may come with the target.
   const bool named = probes::HasFixedName(spec);
-  return registry_.Define(spec, scope, creator,
+  return registry_.Define(spec, scope, caller,
                           named && target.cgroups.empty() ? probes::Patience::kForMissingFile
                                                           : probes::Patience::kNone);
 }
@@ -95,7 +96,8 @@ Roots::Spread Roots::SpreadOf(const std::shared_ptr<Family>& home,
     if (theirs.inode == 0) continue;
     if (theirs.SameInode(ours) || theirs.SameInode(StampAt(nullptr, path))) {
       spread.at_home = true;
-    } else if (auto family = Family::CreateWaiting(home->spec(), home->LastingScope(), root.fd);
+    } else if (auto family = Family::CreateWaiting(home->spec(), home->LastingScope(),
+                                                   home->rights(), root.fd);
                family.ok()) {
       if (surveyed_wall_ns_ != 0) (*family)->MissedSince(surveyed_wall_ns_);
       registry_.Track(spread.abroad[id] = *std::move(family));

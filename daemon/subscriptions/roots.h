@@ -24,7 +24,8 @@ class Roots {
 
   // Like Registry::Define(), with the spec resolved in the first of the target's roots that has it.
   absl::StatusOr<probes::Probes> Define(const std::string& spec, const v1::Scope& scope,
-                                        const std::string& creator, const capture::Target& target);
+                                        const probes::Caller& caller,
+                                        const capture::Target& target);
 
   // Sets each event's `copies` and `at_home`. Returns whether any has changed.
   bool Update(std::vector<Event>& events, const capture::Target& target);

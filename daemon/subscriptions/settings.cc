@@ -48,7 +48,8 @@ absl::StatusOr<std::optional<double>> ReadBudget(const v1::SubscribeRequest& req
 
 }  // namespace
 
-absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request, uint32_t caller_pid) {
+absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request,
+                                      const probes::Caller& caller) {
   if (request.events().empty() && request.events_or_specs().empty()) {
     return InvalidArgument("NO_EVENT", "no event was named\n  `tracectl events` lists them");
   }
@@ -71,7 +72,8 @@ absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request, uint3
   if (!Trim(request.filter()).empty()) {
     ASSIGN_OR_RETURN(settings.filter, spec::ParseFilter(request.filter()));
   }
-  ASSIGN_OR_RETURN(settings.target, capture::ResolveTarget(request.target(), caller_pid));
+  ASSIGN_OR_RETURN(settings.target, capture::ResolveTarget(request.target(), caller.viewpoint(),
+                                                           caller.rights.confined));
   return settings;
 }
 
@@ -104,9 +106,9 @@ bool CanShare(const Settings& one, const Settings& other) {
   const auto text = [](const Settings& settings) {
     return settings.filter ? settings.filter->text : "";
   };
-  return one.count == 0 && other.count == 0 && one.target == other.target &&
-         one.budget == other.budget && one.details == other.details && text(one) == text(other) &&
-         MaxBatchBytes(one) == MaxBatchBytes(other) &&
+  return one.count == 0 && !one.roots == !other.roots && other.count == 0 &&
+         one.target == other.target && one.budget == other.budget && one.details == other.details &&
+         text(one) == text(other) && MaxBatchBytes(one) == MaxBatchBytes(other) &&
          std::ranges::equal(one.events, other.events, same_event);
 }
 

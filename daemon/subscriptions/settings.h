@@ -26,7 +26,8 @@ struct Settings {
 };
 
 // Everything but the events, which can take long.
-absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request, uint32_t caller_pid);
+absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request,
+                                      const probes::Caller& caller);
 
 // With the registry's lock. Refuses a filter of which a part fits none of the events, and adds the
 // details that it reads.
