@@ -127,7 +127,7 @@ absl::Status CheckListenAddress(const std::string& address) {
 absl::StatusOr<Config> Load(const Source& source) {
   const std::string path = source.path.value_or(kDefaultPath);
   Loader loader;
-  if (source.path || access(path.c_str(), F_OK) == 0 || errno != ENOENT) {
+  if (source.path || ::access(path.c_str(), F_OK) == 0 || errno != ENOENT) {
     RETURN_IF_ERROR(loader.ReadFileAt(path));
   }
   const std::filesystem::path folder = std::filesystem::path(path).parent_path() / "probes.d";

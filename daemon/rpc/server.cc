@@ -62,7 +62,7 @@ std::optional<access::Peer> CertifiedPeer(const grpc::ServerContext& context) {
   access::Peer peer{.address = Printable(context.peer())};
   const auto auth = context.auth_context();
   for (const char* kind : {GRPC_X509_CN_PROPERTY_NAME, GRPC_X509_SAN_PROPERTY_NAME}) {
-    for (const grpc::string_ref name : auth->FindPropertyValues(kind)) {
+    for (const grpc::string_ref& name : auth->FindPropertyValues(kind)) {
       const std::string text(name.begin(), name.end());
       if (!text.empty() && Printable(text) == text) peer.identity.add_certificate_names(text);
     }

@@ -78,12 +78,13 @@ int main(int argc, char** argv) {
   for (long i = 1; i < thread_count; ++i) {
     if (pthread_create(&threads[i], NULL, work, NULL) != 0) errx(1, "cannot start a thread");
   }
-  dprintf(STDOUT_FILENO, "waiting\n");
+  setlinebuf(stdout);  // dprintf() would call lseek()
+  printf("waiting\n");
   char go;
   if (read(STDIN_FILENO, &go, 1) < 0) err(1, "read");
   const int64_t start_ns = now_ns();
   work(NULL);
   for (long i = 1; i < thread_count; ++i) pthread_join(threads[i], NULL);
-  dprintf(STDOUT_FILENO, "%f\n", (double)(now_ns() - start_ns) / count);
+  printf("%f\n", (double)(now_ns() - start_ns) / count);
   return read(STDIN_FILENO, &go, 1) < 0;
 }

@@ -162,12 +162,12 @@ def test_a_recorder_waits_for_its_probe_to_come_back(daemon, api, probed):
     probed.do("hit", 1, 1)
     ctl.text("remove-probe", "--force", "hit")
     assert stream.next("gap")["reason"] == "recorder_waiting"
-    ctl.text("add-probe", "-x", probed.path, "hit=hit parity:string")
+    ctl.text("add-probe", "-x", probed.path, "hit=hit m=n")
     assert "to" in stream.next("gap")
     probed.do("hit", 2, 1)
     daemon.process.send_signal(signal.SIGTERM)
     out = stream.wait()
-    assert out.events[0]["fields"]["n"] == 1 and out.events[1]["fields"] == {"parity": "even"}
+    assert out.events[0]["fields"]["n"] == 1 and out.events[1]["fields"] == {"m": 2}
     assert (out.summary["complete"], out.summary["end_reason"]) == (False, "shutdown")
 
 
