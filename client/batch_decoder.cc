@@ -1,6 +1,7 @@
 #include "client/batch_decoder.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "client/from_wire.h"
 
@@ -29,10 +30,12 @@ absl::Status BatchDecoder::AddSchema(v1::Schema wire) {
   data->wire = std::move(wire);
   data->leaves = event::Flatten(data->wire.fields());
   data->schema = FromWire(data->wire);
+  static std::atomic<uint32_t> last_remote_id = 0;
+  if (!host_.empty()) data->schema.id = ++last_remote_id;
   size_t next_column = 0;
   data->fields = LayOut(data->schema.fields, next_column);
   // An id never changes its meaning, so the first schema of that id stays.
-  schemas_.try_emplace(data->schema.id, data);
+  schemas_.try_emplace(data->wire.id(), data);
   return absl::OkStatus();
 }
 
@@ -49,10 +52,12 @@ absl::StatusOr<Batch> BatchDecoder::Decode(v1::Batch wire) const {
   data->events = std::move(view.events);
   for (int i = 0; i < columns.tables_size(); ++i) {
     const auto& schema = schemas_.at(columns.tables(i).schema_id());
-    data->tables.push_back({schema, std::move(view.tables[i])});
+    data->tables.push_back(
+        {schema, std::move(view.tables[i]), &data->wire, columns.wall_offset_ns()});
     data->schemas.push_back(&schema->schema);
   }
   data->tasks = FromWire(columns.tasks());
+  for (Task& task : data->tasks) task.host = host_;
   auto& symbols = *data->wire.mutable_symbols();
   std::sort(symbols.pointer_begin(), symbols.pointer_end(),
             [](const v1::Symbol* a, const v1::Symbol* b) { return a->address() < b->address(); });

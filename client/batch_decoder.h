@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <string>
 #include <vector>
 
 #include "lib/base/status.h"
@@ -31,6 +32,8 @@ struct SchemaData {
 struct TableData {
   std::shared_ptr<const SchemaData> schema;
   std::vector<event::ColumnView> columns;
+  const v1::Batch* wire = nullptr;  // that they point into
+  int64_t wall_offset_ns = 0;
 };
 
 struct BatchData {
@@ -39,14 +42,20 @@ struct BatchData {
   std::vector<TableData> tables;
   std::vector<const Schema*> schemas;  // of `tables`
   std::vector<Task> tasks;
+  std::vector<Batch> sources;  // whose tables a merged batch uses, in place of `wire`
 };
 
 class BatchDecoder {
  public:
+  BatchDecoder() = default;
+  // Its tasks name `host`, and its schemas have ids that no other host's have.
+  explicit BatchDecoder(std::string host) : host_(std::move(host)) {}
+
   absl::Status AddSchema(v1::Schema wire);
   absl::StatusOr<Batch> Decode(v1::Batch wire) const;
 
  private:
+  std::string host_;
   std::map<uint32_t, std::shared_ptr<const SchemaData>> schemas_;
 };
 

@@ -31,6 +31,16 @@ absl::StatusOr<Client> Client::Connect(const std::string& socket) {
       std::make_shared<Connection>(std::move(fd), "tracerd at " + Quoted(socket), nullptr));
 }
 
+absl::StatusOr<Client> Client::ConnectRemote(const Remote& remote) {
+  ASSIGN_OR_RETURN(internal::TlsPeer peer, internal::LoadTlsPeer(remote));
+  return Client(std::make_shared<Connection>(std::move(peer)));
+}
+
+std::string Client::host() const {
+  const Remote* remote = connection_->remote();
+  return remote != nullptr ? remote->address : "";
+}
+
 absl::StatusOr<Client> Client::StartPrivate(const std::string& program) {
   ASSIGN_OR_RETURN(auto daemon, internal::PrivateDaemon::Start(program));
   ASSIGN_OR_RETURN(UniqueFd fd, daemon->Socket());

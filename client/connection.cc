@@ -1,14 +1,19 @@
 #include "client/connection.h"
 
+#include <grpc/support/log.h>
+#include <grpcpp/create_channel.h>
 #include <grpcpp/create_channel_posix.h>
+#include <grpcpp/security/credentials.h>
 #include <grpcpp/support/channel_arguments.h>
 
+#include <cstdlib>
 #include <mutex>
 #include <optional>
 #include <set>
 
 #include "client/to_wire.h"
 #include "lib/base/text.h"
+#include "lib/event/timestamp.h"
 #include "tracerd/internal/error_details.pb.h"
 #include "tracerd/v1/tracer.grpc.pb.h"
 
@@ -16,6 +21,18 @@ namespace tracerd::client::internal {
 namespace {
 
 using Stub = v1::Tracer::Stub;
+using std::chrono::milliseconds;
+using std::chrono::steady_clock;
+using std::chrono::system_clock;
+
+// The daemon accepts a ping every 2 s. While no call is being read, gRPC looks for the answer only
+// every 5 s.
+constexpr int kPingPeriodMs = 3000;
+constexpr int kPingTimeoutMs = 7000;
+constexpr int kFirstBackOffMs = 100;
+constexpr int kLongestBackOffMs = 2000;
+constexpr milliseconds kCloseCheckPeriod(100);
+constexpr milliseconds kDiagnosisTimeout(2000);
 
 // Every error that tracerd itself returns has one.
 std::optional<std::string> ReasonIn(const grpc::Status& status) {
@@ -31,12 +48,31 @@ std::optional<std::string> ReasonIn(const grpc::Status& status) {
   return std::nullopt;
 }
 
-std::unique_ptr<Stub> MakeStub(UniqueFd socket) {
+grpc::ChannelArguments CommonArguments() {
   grpc::ChannelArguments arguments;
   // The list of a large program's functions is far above the default of 4 MiB.
   arguments.SetMaxReceiveMessageSize(-1);
-  return v1::Tracer::NewStub(
-      grpc::CreateCustomInsecureChannelFromFd("tracerd", socket.Release(), arguments));
+  return arguments;
+}
+
+std::shared_ptr<grpc::Channel> MakeChannel(const TlsPeer& peer) {
+  grpc::ChannelArguments arguments = CommonArguments();
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  arguments.SetInt(GRPC_ARG_SERVICE_CONFIG_DISABLE_RESOLUTION, 1);
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kPingPeriodMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kPingTimeoutMs);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, kFirstBackOffMs);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, kLongestBackOffMs);
+  // Despite its name, this is how long one attempt may take.
+  arguments.SetInt(GRPC_ARG_MIN_RECONNECT_BACKOFF_MS,
+                   static_cast<int>(peer.remote.connect_timeout.count()));
+  // Without the scheme, a host named "unix" would be read as one.
+  return grpc::CreateCustomChannel("dns:///" + peer.remote.address,
+                                   grpc::SslCredentials({peer.ca, peer.key, peer.certificate}),
+                                   arguments);
 }
 
 }  // namespace
@@ -63,9 +99,37 @@ class Connection::Channel {
   };
 
   Channel(UniqueFd socket, std::string peer, std::unique_ptr<PrivateDaemon> child)
-      : peer_(std::move(peer)), child_(std::move(child)), stub_(MakeStub(std::move(socket))) {}
+      : peer_(std::move(peer)),
+        child_(std::move(child)),
+        channel_(grpc::CreateCustomInsecureChannelFromFd("tracerd", socket.Release(),
+                                                         CommonArguments())) {}
+
+  explicit Channel(TlsPeer tls)
+      : peer_("tracerd at " + tls.remote.address),
+        tls_(std::move(tls)),
+        channel_(MakeChannel(*tls_)) {}
 
   Stub& stub() { return *stub_; }
+  const TlsPeer* tls() const { return tls_ ? &*tls_ : nullptr; }
+  bool ready() const { return channel_->GetState(false) == GRPC_CHANNEL_READY; }
+
+  absl::Status Connect() {
+    return tls_ ? AwaitReady(tls_->remote.connect_timeout, true) : absl::OkStatus();
+  }
+
+  // With `explain`, it does not wait after an attempt has failed for a cause that can be found.
+  absl::Status AwaitReady(milliseconds timeout, bool explain) {
+    for (const auto deadline = steady_clock::now() + timeout;;) {
+      if (const std::scoped_lock lock(mutex_); closed_) return Closed();
+      const grpc_connectivity_state state = channel_->GetState(true);
+      if (state == GRPC_CHANNEL_READY) return absl::OkStatus();
+      if (steady_clock::now() >= deadline) return NoAnswer(*tls());
+      if (state == GRPC_CHANNEL_TRANSIENT_FAILURE && std::exchange(explain, false)) {
+        RETURN_IF_ERROR(internal::Diagnose(*tls(), kDiagnosisTimeout));
+      }
+      channel_->WaitForStateChange(state, system_clock::now() + kCloseCheckPeriod);
+    }
+  }
 
   template <typename Request, typename Response>
   absl::StatusOr<Response> Call(grpc::Status (Stub::*method)(grpc::ClientContext*, const Request&,
@@ -73,6 +137,7 @@ class Connection::Channel {
                                 const Request& request,
                                 std::optional<std::chrono::milliseconds> timeout = {}) {
     RETURN_IF_ERROR(CheckUtf8(request));
+    RETURN_IF_ERROR(Connect());
     Context context(*this);
     if (timeout) context.get()->set_deadline(std::chrono::system_clock::now() + *timeout);
     Response response;
@@ -91,9 +156,7 @@ class Connection::Channel {
   absl::Status Explain(const grpc::Status& status) {
     const auto code = static_cast<absl::StatusCode>(status.error_code());
     if (const auto reason = ReasonIn(status)) return Error(code, *reason, status.error_message());
-    if (const std::scoped_lock lock(mutex_); closed_) {
-      return Error(absl::StatusCode::kCancelled, "CONNECTION_CLOSED", "the client was closed");
-    }
+    if (const std::scoped_lock lock(mutex_); closed_) return Closed();
     switch (code) {
       case absl::StatusCode::kOk:
       case absl::StatusCode::kCancelled:
@@ -113,17 +176,25 @@ class Connection::Channel {
   }
 
  private:
+  static absl::Status Closed() {
+    return Error(absl::StatusCode::kCancelled, "CONNECTION_CLOSED", "the client was closed");
+  }
+
   absl::Status ConnectionLost() const {
     std::string message = child_ ? child_->LastWords() : "";
     if (message.empty()) {
-      message = "lost the connection to " + peer_ + "\n  it has exited or was killed";
+      message = "lost the connection to " + peer_ +
+                (tls_ ? "\n  it has exited, or the network has failed"
+                      : "\n  it has exited or was killed");
     }
     return Error(absl::StatusCode::kUnavailable, "CONNECTION_LOST", message);
   }
 
   const std::string peer_;
   const std::unique_ptr<PrivateDaemon> child_;  // outlives the stub
-  const std::unique_ptr<Stub> stub_;
+  const std::optional<TlsPeer> tls_;
+  const std::shared_ptr<grpc::Channel> channel_;
+  const std::unique_ptr<Stub> stub_ = v1::Tracer::NewStub(channel_);
 
   std::mutex mutex_;
   std::set<grpc::ClientContext*> calls_;
@@ -148,6 +219,8 @@ class Connection::Reader : public ResponseReader {
     return end_;
   }
 
+  void Cancel() final { context_.get()->TryCancel(); }
+
  private:
   Channel& channel_;
   Channel::Context context_;
@@ -158,7 +231,39 @@ class Connection::Reader : public ResponseReader {
 Connection::Connection(UniqueFd socket, std::string peer, std::unique_ptr<PrivateDaemon> child)
     : channel_(std::make_unique<Channel>(std::move(socket), std::move(peer), std::move(child))) {}
 
+Connection::Connection(TlsPeer peer) : channel_(std::make_unique<Channel>(std::move(peer))) {}
+
 Connection::~Connection() = default;
+
+const Remote* Connection::remote() const {
+  return channel_->tls() != nullptr ? &channel_->tls()->remote : nullptr;
+}
+
+absl::Status Connection::Connect() { return channel_->Connect(); }
+
+absl::Status Connection::AwaitReady(milliseconds timeout) {
+  return channel_->AwaitReady(timeout, false);
+}
+
+absl::Status Connection::Diagnose() const {
+  return internal::Diagnose(*channel_->tls(), kDiagnosisTimeout);
+}
+
+absl::Status Connection::CancelStream(const StreamName& name, milliseconds timeout) {
+  if (!channel_->ready()) return channel_->Explain({grpc::StatusCode::UNAVAILABLE, ""});
+  grpc::ClientContext asking, cancelling;
+  asking.set_deadline(system_clock::now() + timeout);
+  cancelling.set_deadline(asking.deadline());
+  v1::GetStatusResponse daemon;
+  grpc::Status status = channel_->stub().GetStatus(&asking, {}, &daemon);
+  if (status.ok() && event::ToWallNs(daemon.start_time()) == name.daemon_start_ns) {
+    v1::CancelStreamRequest request;
+    v1::CancelStreamResponse response;
+    request.set_id(name.id);
+    status = channel_->stub().CancelStream(&cancelling, request, &response);
+  }
+  return status.ok() ? absl::OkStatus() : channel_->Explain(status);
+}
 
 absl::StatusOr<v1::AddProbesResponse> Connection::Call(const v1::AddProbesRequest& request) {
   return channel_->Call(&Stub::AddProbes, request);
@@ -234,6 +339,7 @@ absl::StatusOr<v1::RemoveSnapshotsResponse> Connection::Call(
 absl::Status Connection::FetchSnapshot(const v1::FetchSnapshotRequest& request,
                                        const std::function<absl::Status(std::string_view)>& write) {
   RETURN_IF_ERROR(CheckUtf8(request));
+  RETURN_IF_ERROR(Connect());
   Channel::Context context(*channel_);
   const auto reader = channel_->stub().FetchSnapshot(context.get(), request);
   absl::Status written;
@@ -252,9 +358,14 @@ absl::StatusOr<v1::GetStatusResponse> Connection::GetStatus(std::chrono::millise
 absl::StatusOr<std::unique_ptr<ResponseReader>> Connection::Subscribe(
     const v1::SubscribeRequest& request) {
   RETURN_IF_ERROR(CheckUtf8(request));
+  RETURN_IF_ERROR(Connect());
   return std::make_unique<Reader>(*channel_, request);
 }
 
 void Connection::Close() { channel_->Close(); }
 
 }  // namespace tracerd::client::internal
+
+void tracerd::client::SilenceGrpc() {
+  if (secure_getenv("GRPC_VERBOSITY") == nullptr) gpr_set_log_function([](gpr_log_func_args*) {});
+}

@@ -9,6 +9,7 @@
 
 #include "client/private_daemon.h"
 #include "client/response_reader.h"
+#include "client/tls.h"
 #include "lib/base/fd.h"
 #include "tracerd/v1/recorder.pb.h"
 #include "tracerd/v1/source.pb.h"
@@ -17,12 +18,30 @@
 
 namespace tracerd::client::internal {
 
+// A daemon that has restarted gives the same ids to other streams.
+struct StreamName {
+  uint64_t id = 0;
+  int64_t daemon_start_ns = 0;
+};
+
 // Safe to use from any thread. It must outlive its readers.
 class Connection {
  public:
   // `peer` names the daemon in errors. `child` may be null.
   Connection(UniqueFd socket, std::string peer, std::unique_ptr<PrivateDaemon> child);
+  explicit Connection(TlsPeer peer);
   ~Connection();
+
+  // Null for a daemon on this machine.
+  const Remote* remote() const;
+
+  // For a remote daemon. Every call begins with Connect(), which names the cause if it fails.
+  absl::Status Connect();
+  // Waits while gRPC tries, with back-off.
+  absl::Status AwaitReady(std::chrono::milliseconds timeout);
+  absl::Status Diagnose() const;
+  // It does not connect, and works even after Close().
+  absl::Status CancelStream(const StreamName& name, std::chrono::milliseconds timeout);
 
   // The Tracer service's calls, told apart by their requests.
   absl::StatusOr<v1::AddProbesResponse> Call(const v1::AddProbesRequest& request);

@@ -101,7 +101,7 @@ Event::Event(const internal::BatchData& batch, size_t index) {
   table_ = &batch.tables[head.table];
   schema_ = batch.schemas[head.table];
   task_ = &batch.tasks[head.task];
-  time_ = Time(std::chrono::nanoseconds(head.mono_ns + batch.wire.columns().wall_offset_ns()));
+  time_ = Time(std::chrono::nanoseconds(head.mono_ns + table_->wall_offset_ns));
   mono_ns_ = head.mono_ns;
   row_ = head.row;
   cpu_ = head.cpu;
@@ -116,14 +116,16 @@ std::optional<Value> Event::Find(std::string_view name) const {
   return index ? std::optional(field(*index)) : std::nullopt;
 }
 
+const internal::BatchData& internal::DataOf(const Batch& batch) { return *batch.data_; }
+
 size_t Batch::size() const { return data_->events.size(); }
 
 std::span<const Schema* const> Batch::schemas() const { return data_->schemas; }
 
 std::span<const Task> Batch::tasks() const { return data_->tasks; }
 
-std::optional<std::string_view> Batch::Symbol(uint64_t address) const {
-  const auto& symbols = data_->wire.symbols();
+std::optional<std::string_view> Event::Symbol(uint64_t address) const {
+  const auto& symbols = table_->wire->symbols();
   const auto found =
       std::partition_point(symbols.begin(), symbols.end(),
                            [&](const v1::Symbol& symbol) { return symbol.address() < address; });

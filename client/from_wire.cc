@@ -123,7 +123,8 @@ Probe FromWire(const v1::Probe& wire) {
           .lifetime = static_cast<Lifetime>(wire.lifetime()),
           .expire_time = If(wire.has_expire_time(), FromWire(wire.expire_time())),
           .load = FromWire(wire.load()),
-          .declared_in = wire.declared_in()};
+          .declared_in = wire.declared_in(),
+          .owner = wire.owner()};
 }
 
 AddedProbe FromWire(const v1::AddedProbe& wire) {
@@ -243,7 +244,9 @@ StreamInfo FromWire(const v1::StreamInfo& wire) {
           .load = FromWire(wire.load()),
           .budget = FromWire(wire.budget()),
           .throttled = FromWire(wire.throttled()),
-          .recorder = wire.recorder()};
+          .recorder = wire.recorder(),
+          .owner = wire.owner(),
+          .detached = wire.detached()};
 }
 
 Feature FromWire(const v1::Feature& wire) {
@@ -262,7 +265,11 @@ DaemonStatus FromWire(const v1::GetStatusResponse& wire) {
           .probe_count = wire.probe_count(),
           .stream_count = wire.stream_count(),
           .drain_threads = wire.drain_threads(),
-          .activities = FromWire(wire.activities())};
+          .activities = FromWire(wire.activities()),
+          .identity = wire.identity(),
+          .roles = FromWire(wire.roles()),
+          .listen_address = wire.listen_address(),
+          .machine = wire.host()};
 }
 
 Trigger FromWire(const v1::Trigger& wire) {
@@ -295,7 +302,8 @@ Recorder FromWire(const v1::Recorder& wire) {
           .kept_events = wire.kept_events(),
           .kept_bytes = wire.kept_bytes(),
           .oldest_time = If(wire.has_oldest_time(), FromWire(wire.oldest_time())),
-          .lost_on_disk = wire.lost_on_disk()};
+          .lost_on_disk = wire.lost_on_disk(),
+          .owner = wire.owner()};
 }
 
 Firing FromWire(const v1::Firing& wire) {

@@ -119,6 +119,7 @@ class Player : public ResponseReader {
 
   absl::Status Take(const v1::RecordingHeader& header) {
     StartAt(ToWallNs(header.start_time()));
+    sieve_.SetCarried({});
     events_.insert(events_.end(), header.events().begin(), header.events().end());
     if (!header.has_firing()) return absl::OkStatus();
     const v1::Firing& firing = header.firing();

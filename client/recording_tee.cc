@@ -46,7 +46,10 @@ class Tee : public ResponseReader {
     if (message.has_summary()) {
       Finish(*message.mutable_summary());
     } else {
+      std::string cursor = std::move(*message.mutable_cursor());  // means nothing in a file
+      message.clear_cursor();
       encoder_.Add(message);
+      message.set_cursor(std::move(cursor));
       if (encoder_.full()) CloseChunk();
     }
     if (writer_.broken()) return failure_;

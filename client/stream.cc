@@ -1,13 +1,12 @@
 #include "tracerd/client/stream.h"
 
-#include <cerrno>
 #include <optional>
 
-#include "client/batch_decoder.h"
-#include "client/connection.h"
 #include "client/from_wire.h"
+#include "client/host_streams.h"
+#include "client/message_reader.h"
 #include "client/player.h"
-#include "client/recording_tee.h"
+#include "client/remote_stream.h"
 #include "client/to_wire.h"
 #include "lib/base/text.h"
 #include "lib/recording/header.h"
@@ -17,103 +16,80 @@ namespace tracerd::client {
 
 using internal::FromWire;
 
-class Stream::Impl {
- public:
-  Impl(Client client, std::unique_ptr<internal::ResponseReader> reader, const v1::Ready& ready)
-      : client_(std::move(client)),
-        reader_(std::move(reader)),
-        id_(ready.stream_id()),
-        events_(FromWire(ready.events())),
-        probes_(FromWire(ready.probes())) {}
-
-  explicit Impl(internal::Playing playing)
-      : reader_(std::move(playing.reader)),
-        events_(playing.header ? FromWire(playing.header->events()) : std::vector<std::string>()),
-        header_(std::move(playing.header)),
-        recording_(header_ ? std::optional(FromWire(*header_)) : std::nullopt),
-        stop_playing_(std::move(playing.stop)) {}
-
-  absl::Status RecordTo(int fd) {
-    if (begun_) return FailedPrecondition("STREAM_BEGUN", "a recording must begin with its stream");
-    UniqueFd copy(fcntl(fd, F_DUPFD_CLOEXEC, 0));
-    if (!copy.valid()) return ErrnoError(errno, "cannot write the recording");
-    v1::RecordingHeader header = header_.value_or(recording::NewHeader());
-    header.clear_event_count();
-    internal::CopyTo(events_, header.mutable_events());
-    ASSIGN_OR_RETURN(auto writer, recording::FileWriter::Start(std::move(copy), header));
-    reader_ = internal::TeeToRecording(std::move(reader_), std::move(writer));
-    return absl::OkStatus();
+struct Stream::Impl {
+  void Describe(const v1::Ready& ready) {
+    id = ready.stream_id();
+    events = FromWire(ready.events());
+    probes = FromWire(ready.probes());
   }
 
-  absl::StatusOr<Message> Next() {
-    RETURN_IF_ERROR(end_);
-    begun_ = true;
-    absl::StatusOr<Message> message = Read();
-    if (!message.ok()) {
-      end_ = message.status();
-    } else if (std::holds_alternative<Summary>(*message)) {
-      end_ = Error(absl::StatusCode::kOutOfRange, "STREAM_ENDED", "the stream has ended");
-    }
-    if (!end_.ok()) reader_.reset();
-    return message;
-  }
+  // One of these four says where the messages come from, and does not change.
+  std::optional<Client> client;  // keeps the connection open for the reader
+  std::shared_ptr<internal::RemoteStream> remote;
+  std::unique_ptr<internal::HostStreams> merged;
+  std::shared_ptr<std::atomic<bool>> stop_playing;
 
- private:
-  friend class Stream;
-
-  absl::StatusOr<Message> Read() {
-    for (;;) {
-      v1::SubscribeResponse wire;
-      RETURN_IF_ERROR(reader_->Read(wire));
-      switch (wire.message_case()) {
-        case v1::SubscribeResponse::kSchema:
-          RETURN_IF_ERROR(decoder_.AddSchema(std::move(*wire.mutable_schema())));
-          break;
-        case v1::SubscribeResponse::kBatch:
-          return decoder_.Decode(std::move(*wire.mutable_batch()));
-        case v1::SubscribeResponse::kLost:
-          return FromWire(wire.lost());
-        case v1::SubscribeResponse::kGap:
-          return FromWire(wire.gap());
-        case v1::SubscribeResponse::kNotice:
-          return FromWire(wire.notice());
-        case v1::SubscribeResponse::kHeartbeat:
-          return Heartbeat{FromWire(wire.heartbeat().time())};
-        case v1::SubscribeResponse::kSummary:
-          return FromWire(wire.summary());
-        default:  // a message of a later version
-          break;
-      }
-    }
-  }
-
-  const std::optional<Client> client_;  // keeps the connection open for the reader
-  std::unique_ptr<internal::ResponseReader> reader_;
-  const uint64_t id_ = 0;
-  const std::vector<std::string> events_;
-  const std::vector<Probe> probes_;
-  const std::optional<v1::RecordingHeader> header_;
-  const std::optional<RecordingInfo> recording_;
-  const std::shared_ptr<std::atomic<bool>> stop_playing_;  // null with a client
-  internal::BatchDecoder decoder_;
-  bool begun_ = false;
-  absl::Status end_;  // what Next() gives once the stream is over
+  std::optional<internal::MessageReader> reader;  // unless it is merged, or over
+  uint64_t id = 0;
+  std::vector<std::string> events;
+  std::vector<Probe> probes;
+  std::vector<std::string> hosts;
+  std::optional<v1::RecordingHeader> header;
+  std::optional<RecordingInfo> recording;
+  bool begun = false;
+  absl::Status end;  // what Next() gives once the stream is over
 };
 
 absl::StatusOr<Stream> Client::Subscribe(const Subscription& subscription) const {
-  ASSIGN_OR_RETURN(auto reader, connection_->Subscribe(internal::ToWire(subscription)));
+  auto impl = std::make_unique<Stream::Impl>();
+  const v1::SubscribeRequest request = internal::ToWire(subscription);
+  if (connection_->remote() != nullptr) {
+    impl->remote = std::make_shared<internal::RemoteStream>(connection_, request);
+    ASSIGN_OR_RETURN(const v1::Ready ready, impl->remote->Open());
+    impl->Describe(ready);
+    impl->hosts = {host()};
+    impl->reader.emplace(impl->remote);
+    return Stream(std::move(impl));
+  }
+  ASSIGN_OR_RETURN(auto reader, connection_->Subscribe(request));
   v1::SubscribeResponse first;
   RETURN_IF_ERROR(reader->Read(first));
-  if (!first.has_ready()) {
-    return Error(absl::StatusCode::kInternal, "RPC_FAILED",
-                 "tracerd began a stream without saying that it is ready");
+  RETURN_IF_ERROR(internal::CheckReady(first));
+  impl->client = *this;
+  impl->Describe(first.ready());
+  impl->reader.emplace(std::move(reader));
+  return Stream(std::move(impl));
+}
+
+absl::StatusOr<Stream> Client::SubscribeAll(const std::vector<Client>& clients,
+                                            const Subscription& subscription) {
+  std::vector<std::shared_ptr<internal::Connection>> connections;
+  for (const Client& client : clients) {
+    if (!client.host().empty()) connections.push_back(client.connection_);
   }
-  return Stream(std::make_unique<Stream::Impl>(*this, std::move(reader), first.ready()));
+  if (connections.empty() || connections.size() != clients.size()) {
+    return InvalidArgument("UNKNOWN_HOST", "a merged stream needs clients, all of them remote");
+  }
+  auto impl = std::make_unique<Stream::Impl>();
+  impl->merged =
+      std::make_unique<internal::HostStreams>(connections, internal::ToWire(subscription));
+  ASSIGN_OR_RETURN(const v1::Ready ready, impl->merged->Open());
+  impl->Describe(ready);
+  impl->hosts = impl->merged->hosts();
+  return Stream(std::move(impl));
 }
 
 absl::StatusOr<Stream> Stream::Play(const Playback& playback) {
   ASSIGN_OR_RETURN(internal::Playing playing, internal::StartPlaying(playback));
-  return Stream(std::make_unique<Impl>(std::move(playing)));
+  auto impl = std::make_unique<Impl>();
+  impl->stop_playing = std::move(playing.stop);
+  impl->reader.emplace(std::move(playing.reader));
+  if (playing.header) {
+    impl->events = FromWire(playing.header->events());
+    impl->recording = FromWire(*playing.header);
+    impl->header = std::move(playing.header);
+  }
+  return Stream(std::move(impl));
 }
 
 absl::StatusOr<RecordingInfo> ReadRecordingInfo(const std::string& path) {
@@ -128,14 +104,41 @@ Stream::Stream(Stream&&) noexcept = default;
 Stream& Stream::operator=(Stream&&) noexcept = default;
 Stream::~Stream() = default;
 
-uint64_t Stream::id() const { return impl_->id_; }
-const std::vector<std::string>& Stream::events() const { return impl_->events_; }
-const std::vector<Probe>& Stream::private_probes() const { return impl_->probes_; }
-const std::optional<RecordingInfo>& Stream::recording() const { return impl_->recording_; }
+uint64_t Stream::id() const {
+  if (impl_->merged) return impl_->merged->id();
+  return impl_->remote ? impl_->remote->id() : impl_->id;
+}
 
-absl::Status Stream::RecordTo(int fd) { return impl_->RecordTo(fd); }
+const std::vector<std::string>& Stream::events() const { return impl_->events; }
+const std::vector<Probe>& Stream::private_probes() const { return impl_->probes; }
+const std::vector<std::string>& Stream::hosts() const { return impl_->hosts; }
+const std::optional<RecordingInfo>& Stream::recording() const { return impl_->recording; }
 
-absl::StatusOr<Message> Stream::Next() { return impl_->Next(); }
+std::string Stream::cursor() { return impl_->reader ? impl_->reader->cursor() : ""; }
+
+absl::Status Stream::RecordTo(int fd, const std::string& host) {
+  if (impl_->begun) {
+    return FailedPrecondition("STREAM_BEGUN", "a recording must begin with its stream");
+  }
+  v1::RecordingHeader header = impl_->header.value_or(recording::NewHeader());
+  header.clear_event_count();
+  internal::CopyTo(impl_->events, header.mutable_events());
+  return impl_->merged ? impl_->merged->RecordTo(fd, host, header)
+                       : impl_->reader->RecordTo(fd, std::move(header));
+}
+
+absl::StatusOr<Message> Stream::Next() {
+  RETURN_IF_ERROR(impl_->end);
+  impl_->begun = true;
+  absl::StatusOr<Message> message = impl_->merged ? impl_->merged->Next() : impl_->reader->Read();
+  if (!message.ok()) {
+    impl_->end = message.status();
+  } else if (std::holds_alternative<Summary>(*message)) {
+    impl_->end = Error(absl::StatusCode::kOutOfRange, "STREAM_ENDED", "the stream has ended");
+  }
+  if (!impl_->end.ok()) impl_->reader.reset();
+  return message;
+}
 
 absl::StatusOr<Summary> Stream::ForEachEvent(const std::function<void(const Event&)>& visit) {
   for (;;) {
@@ -148,11 +151,11 @@ absl::StatusOr<Summary> Stream::ForEachEvent(const std::function<void(const Even
 }
 
 absl::Status Stream::Stop() const {
-  if (!impl_->client_) {
-    *impl_->stop_playing_ = true;
-    return absl::OkStatus();
-  }
-  const absl::Status status = impl_->client_->CancelStream(id());
+  if (impl_->stop_playing) *impl_->stop_playing = true;
+  if (impl_->remote) impl_->remote->Stop();
+  if (impl_->merged) impl_->merged->Stop();
+  if (!impl_->client) return absl::OkStatus();
+  const absl::Status status = impl_->client->CancelStream(id());
   // The stream may have ended by itself in the meantime.
   return absl::IsNotFound(status) ? absl::OkStatus() : status;
 }

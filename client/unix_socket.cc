@@ -23,7 +23,7 @@ absl::Status ConnectError(const std::string& path, int error) {
   const absl::Status status = ErrnoError(error, "cannot connect to tracerd at " + Quoted(path));
   if (!absl::IsPermissionDenied(status)) return status;
   return Error(status.code(), ReasonOf(status),
-               MessageOf(status) + "\n  only root may use that socket; try sudo");
+               MessageOf(status) + "\n  join the socket's group, or try sudo");
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "client/tracectl/hosts.h"
 #include "client/tracectl/output/table.h"
 #include "lib/base/text.h"
 #include "tracerd/client/client.h"
@@ -15,7 +16,8 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-constexpr std::string_view kOverview = R"(Usage: tracectl [--socket PATH] VERB [OPTIONS] ...
+constexpr std::string_view kOverview =
+    R"(Usage: tracectl [--socket PATH | --host HOST:PORT...] VERB [OPTIONS] ...
 
 Name a place in a program or the kernel, and see every hit with its values.
 
@@ -183,12 +185,17 @@ std::vector<Option> CommonOptions(Invocation& invocation, bool& help) {
                                         " is neither text nor json; to name a file "
                                         "for a stream, use --output");
   };
-  return {
-      {"-o,--format", "text|json", "The form of the output; JSON is one object per line",
-       set_format, true},
-      {"--socket", "PATH",
-       fmt::format("Default: $TRACECTL_SOCKET, then {}", client::kDefaultSocket), set_socket, true},
-      Flag("-h,--help", "Show this help", help)};
+  const auto check_socket = [](const Invocation& given) {
+    if (given.hosts.empty() || given.socket == NewInvocation().socket) return absl::OkStatus();
+    return InvalidArgument("USAGE", "--socket cannot go with --host\n  leave out one or the other");
+  };
+  return std::vector<Option>{
+             {"-o,--format", "text|json", "The form of the output; JSON is one object per line",
+              set_format, true},
+             {"--socket", "PATH",
+              fmt::format("Default: $TRACECTL_SOCKET, then {}", client::kDefaultSocket), set_socket,
+              true, check_socket}} +
+         HostOptions(invocation) + std::vector{Flag("-h,--help", "Show this help", help)};
 }
 
 std::string UsageOf(const Verb& verb) {
@@ -218,6 +225,9 @@ absl::StatusOr<CommandLine> ParseCommandLine(Arguments arguments, std::span<cons
                    ParseOptions({arguments.begin() + 1, arguments.end()}, options, line.verb));
   if (help) return CommandLine{.text = VerbHelp(*line.verb, options)};
   RETURN_IF_ERROR(PlaceWords(*line.verb, std::move(arguments), tail, line.invocation));
+  for (const Option& option : options) {
+    if (option.finish) RETURN_IF_ERROR(option.finish(line.invocation));
+  }
   return line;
 }
 

@@ -55,7 +55,10 @@ class Completer {
     awaited_ = *option;
   }
 
-  std::string Complete(const std::string& typed) const {
+  std::string Complete(const std::string& typed) {
+    for (const Option& option : heeded_) {
+      if (option.finish) option.finish(line_.invocation).IgnoreError();
+    }
     if (awaited_) return CompleteValue(*awaited_, typed, "");
     if (in_tail_ && verb_ != nullptr && verb_->takes_command) return kFiles;
     if (!in_tail_ && typed.starts_with('-')) return CompleteOption(typed);

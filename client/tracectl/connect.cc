@@ -1,5 +1,6 @@
 #include "client/tracectl/connect.h"
 
+#include "client/tracectl/hosts.h"
 #include "client/tracectl/paths.h"
 #include "lib/base/fd.h"
 
@@ -15,10 +16,24 @@ std::string DaemonProgram() {
 }  // namespace
 
 absl::StatusOr<client::Client> Connect(const Invocation& invocation, Needs needs) {
+  if (!invocation.hosts.empty()) {
+    ASSIGN_OR_RETURN(const std::vector<client::Client> clients, RemoteClients(invocation));
+    return clients[0];
+  }
   auto running =
       client::Client::Connect(invocation.socket.value_or(std::string(client::kDefaultSocket)));
   if (running.ok() || invocation.socket || needs == Needs::kRunningDaemon) return running;
   // A user who may not reach root's daemon can still read their own files with a private one.
+  return StartPrivateDaemon();
+}
+
+absl::StatusOr<std::vector<client::Client>> ConnectAll(const Invocation& invocation, Needs needs) {
+  if (!invocation.hosts.empty()) return RemoteClients(invocation);
+  ASSIGN_OR_RETURN(client::Client client, Connect(invocation, needs));
+  return std::vector{std::move(client)};
+}
+
+absl::StatusOr<client::Client> StartPrivateDaemon() {
   return client::Client::StartPrivate(DaemonProgram());
 }
 

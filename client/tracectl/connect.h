@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "client/tracectl/verb.h"
 #include "tracerd/client/client.h"
@@ -14,6 +15,12 @@ enum class Needs : uint8_t {
   kAnyDaemon,      // a private one will do, if no socket was named and none is running
 };
 
+// Of several hosts, the first.
 absl::StatusOr<client::Client> Connect(const Invocation& invocation, Needs needs);
+
+// One for each host, or else the one on this machine.
+absl::StatusOr<std::vector<client::Client>> ConnectAll(const Invocation& invocation, Needs needs);
+
+absl::StatusOr<client::Client> StartPrivateDaemon();
 
 }  // namespace tracerd::tracectl

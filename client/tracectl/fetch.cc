@@ -27,7 +27,8 @@ absl::Status Fetch(const client::Client& client, const client::Snapshot& snapsho
   return Output::IsClosed(status) ? absl::OkStatus() : status;
 }
 
-std::string FetchedLine(const client::Snapshot& snapshot, const std::string& path) {
+std::string FetchedLine(const Fetched& fetched) {
+  const auto& [snapshot, path] = fetched;
   return Output::IsStandard(path) ? "" : Printable("fetched " + snapshot.id + " to " + path) + "\n";
 }
 

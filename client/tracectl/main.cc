@@ -7,7 +7,6 @@
 #include "client/tracectl/manual.h"
 #include "client/tracectl/output/output.h"
 #include "client/tracectl/report.h"
-#include "client/tracectl/verbs/make_certs.h"
 #include "client/tracectl/verbs/verbs.h"
 
 namespace tracerd::tracectl {

@@ -16,7 +16,7 @@ constexpr std::string_view kPage = R"(.TH TRACECTL 1 "" "tracerd {}" "User Comma
 tracectl \- trace places in programs and in the kernel
 .SH SYNOPSIS
 .B tracectl
-[\fB\-\-socket\fR \fIPATH\fR] \fIVERB\fR [\fIOPTIONS\fR] ...
+[\fB\-\-socket\fR \fIPATH\fR | \fB\-\-host\fR \fIHOST:PORT\fR...] \fIVERB\fR [\fIOPTIONS\fR] ...
 .SH DESCRIPTION
 Name a place in a program or the kernel, and see every hit with its values.
 .B tracectl
@@ -35,6 +35,9 @@ A failure of tracectl's own is 125.
 .TP
 .B TRACECTL_SOCKET
 The daemon's socket, unless \fB\-\-socket\fR names one.
+.TP
+.BR TRACECTL_CERT ", " TRACECTL_KEY ", " TRACECTL_CA
+The files with which remote daemons are reached, unless options name them.
 .SH SEE ALSO
 .BR tracerd (8)
 )";

@@ -41,19 +41,19 @@ Option CountOption(uint64_t& count) {
 
 }  // namespace
 
-std::vector<Option> FileOptions(client::Scope& scope) {
-  const auto add_source = [&scope](const std::string& folder) -> absl::Status {
-    ASSIGN_OR_RETURN(scope.source_dirs.emplace_back(), AbsolutePath(folder));
-    return absl::OkStatus();
+std::vector<Option> FileOptions(client::Scope& scope, const client::Target* target) {
+  const auto locate = [&scope, target](const Invocation& invocation) {
+    const bool in_cgroup = target != nullptr && !(target->cgroups.empty() && target->units.empty());
+    return Locate(scope, !invocation.hosts.empty(), in_cgroup);
   };
-  return {
-      {"-x,--exec", "FILE", "A program or library: a path, or a name such as libc",
-       Store(scope.file, ResolveFile)},
-      {"-k,--vmlinux", "VMLINUX", "The kernel's debug file; by default found by build id",
-       Store(scope.vmlinux, AbsolutePath)},
-      {"-m,--module", "MODULE", "A kernel module: its name or its file",
-       Store(scope.module, ResolveModule)},
-      {"-s,--source", "DIR", "Where to look for source files that have moved", add_source, true}};
+  return {{"-x,--exec", "FILE", "A program or library: a path, or a name such as libc",
+           Store(scope.file, Verbatim), false, locate},
+          {"-k,--vmlinux", "VMLINUX", "The kernel's debug file; by default found by build id",
+           Store(scope.vmlinux, Verbatim)},
+          {"-m,--module", "MODULE", "A kernel module: its name or its file",
+           Store(scope.module, Verbatim)},
+          {"-s,--source", "DIR", "Where to look for source files that have moved",
+           Append(scope.source_dirs), true}};
 }
 
 std::vector<Option> ScopeOptions(client::Scope& scope) {
@@ -85,7 +85,8 @@ std::vector<Option> StreamOptions(StreamSettings& settings) {
 
 std::vector<Option> TraceOptions(StreamSettings& settings) {
   client::Scope& scope = settings.subscription.scope;
-  return FileOptions(scope) + std::vector{NoInlinesOption(scope)} + StreamOptions(settings);
+  return FileOptions(scope, &settings.subscription.target) + std::vector{NoInlinesOption(scope)} +
+         StreamOptions(settings);
 }
 
 std::vector<Option> PlaybackOptions(client::Playback& playback) {
@@ -115,7 +116,13 @@ Option RecordingOutputOption(std::string& path) {
           Store(path, Verbatim)};
 }
 
-absl::Status CheckRecordingOutput(const std::string& path, bool json) {
+absl::Status CheckRecordingOutput(const std::string& path, const Invocation& invocation) {
+  if (Output::IsStandard(path) && invocation.hosts.size() > 1) {
+    return InvalidArgument("USAGE",
+                           "each host has a recording of its own, so they cannot go to standard "
+                           "output\n  name a file with --output");
+  }
+  const bool json = invocation.json;
   if (!Output::IsStandard(path) || (!json && isatty(STDOUT_FILENO) == 0)) return absl::OkStatus();
   return InvalidArgument("USAGE", std::string("a recording is binary, so it cannot go to ") +
                                       (json ? "standard output beside JSON" : "a terminal") +

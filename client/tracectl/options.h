@@ -11,8 +11,8 @@
 
 namespace tracerd::tracectl {
 
-// -x, -k and -m.
-std::vector<Option> FileOptions(client::Scope& scope);
+// -x, -k and -m. `target` may be null.
+std::vector<Option> FileOptions(client::Scope& scope, const client::Target* target = nullptr);
 
 // Those, and -p as the place to look for the file.
 std::vector<Option> ScopeOptions(client::Scope& scope);
@@ -43,6 +43,6 @@ Option Int64Option(StreamSettings& settings);
 std::vector<Option> PrintOptions(StreamSettings& settings);
 
 Option RecordingOutputOption(std::string& path);
-absl::Status CheckRecordingOutput(const std::string& path, bool json);
+absl::Status CheckRecordingOutput(const std::string& path, const Invocation& invocation);
 
 }  // namespace tracerd::tracectl

@@ -67,14 +67,29 @@ bool IsSameFile(const std::string& one, const std::string& other) {
   return IsFile(one) && fs::equivalent(one, other, ignored);
 }
 
-absl::StatusOr<std::string> ResolveFile(const std::string& name) {
-  if (HasSlash(name) || IsFile(name)) return AbsolutePath(name);
-  return FindProgram(name).value_or(name);
-}
-
-absl::StatusOr<std::string> ResolveModule(const std::string& name) {
-  const bool is_path = HasSlash(name) || (name.find(".ko") != std::string::npos && IsFile(name));
-  return is_path ? AbsolutePath(name) : name;
+absl::Status Locate(client::Scope& scope, bool is_remote, bool in_cgroup) {
+  const auto complete = [&](std::string& path) -> absl::Status {
+    if (path.empty() || (is_remote && path.starts_with('/'))) return absl::OkStatus();
+    if (is_remote) {
+      return InvalidArgument("USAGE", Quoted(path) +
+                                          " is relative, but with --host a path is the "
+                                          "remote machine's\n  give its absolute path there");
+    }
+    ASSIGN_OR_RETURN(path, AbsolutePath(path));
+    return absl::OkStatus();
+  };
+  const bool looks_here = !is_remote && !in_cgroup && !scope.file.empty();
+  if (HasSlash(scope.file) || (looks_here && IsFile(scope.file))) {
+    RETURN_IF_ERROR(complete(scope.file));
+  } else if (looks_here) {
+    scope.file = FindProgram(scope.file).value_or(scope.file);
+  }
+  const bool may_be_file = !is_remote && scope.module.find(".ko") != std::string::npos;
+  if (HasSlash(scope.module) || (may_be_file && IsFile(scope.module))) {
+    RETURN_IF_ERROR(complete(scope.module));
+  }
+  for (std::string& folder : scope.source_dirs) RETURN_IF_ERROR(complete(folder));
+  return complete(scope.vmlinux);
 }
 
 }  // namespace tracerd::tracectl

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "lib/base/status.h"
+#include "tracerd/client/probe.h"
 
 namespace tracerd::tracectl {
 
@@ -17,10 +18,8 @@ absl::StatusOr<std::string> FindProgram(const std::string& name);
 // Whether both paths lead to one regular file.
 bool IsSameFile(const std::string& one, const std::string& other);
 
-// The value of -x: a path, or else a program on PATH, or else a short name for the daemon to find.
-absl::StatusOr<std::string> ResolveFile(const std::string& name);
-
-// The value of -m: a path if it looks like one, and otherwise a module's name.
-absl::StatusOr<std::string> ResolveModule(const std::string& name);
+// Turns the files that the options gave into what the daemon needs. A remote daemon's are left as
+// they are, and so is a bare name that is to be found among a cgroup's programs.
+absl::Status Locate(client::Scope& scope, bool is_remote, bool in_cgroup);
 
 }  // namespace tracerd::tracectl

@@ -1,4 +1,5 @@
-// The course of every verb that reads no stream: connect, make one call, print its result.
+// The course of every verb that reads no stream: connect, make one call on each host, and print the
+// results.
 
 #pragma once
 
@@ -8,7 +9,6 @@
 
 #include "client/tracectl/connect.h"
 #include "client/tracectl/output/output.h"
-#include "client/tracectl/progress.h"
 #include "client/tracectl/verb.h"
 
 namespace tracerd::tracectl {
@@ -20,16 +20,21 @@ absl::StatusOr<int> Print(const std::string& text);
 std::string Nothing(const std::string& what, const std::vector<std::string>& globs = {},
                     const std::string& hint = "");
 
-// `call` takes a Client and gives a StatusOr. `as_text` and `as_json` turn its value into lines.
+// Makes the call, and gives what will write its result as lines.
+using Ask = std::function<absl::StatusOr<std::function<std::string()>>(const client::Client&)>;
+absl::StatusOr<int> ReportAnswers(const Invocation& invocation, Needs needs, const Ask& ask);
+
+// `call` takes a Client and gives a StatusOr; it runs on all hosts at once. `as_text` and `as_json`
+// turn its value into lines.
 template <typename Call, typename AsText, typename AsJson>
 absl::StatusOr<int> Report(const Invocation& invocation, Needs needs, Call call, AsText as_text,
                            AsJson as_json) {
-  ASSIGN_OR_RETURN(const client::Client client, Connect(invocation, needs));
-  ASSIGN_OR_RETURN(const auto result, [&] {
-    const Progress progress(client);
-    return call(client);
-  }());
-  return Print(invocation.json ? as_json(result) : as_text(result));
+  return ReportAnswers(invocation, needs, [&](const client::Client& client) -> Ask::result_type {
+    ASSIGN_OR_RETURN(auto result, call(client));
+    return [&, result = std::move(result)]() -> std::string {
+      return invocation.json ? as_json(result) : as_text(result);
+    };
+  });
 }
 
 // The same for a call that gives the names of what it has removed.

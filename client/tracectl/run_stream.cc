@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <optional>
 
 #include "client/tracectl/command.h"
 #include "client/tracectl/paths.h"
@@ -19,6 +21,11 @@ namespace {
 
 using client::EndReason;
 
+bool Failed(const client::Summary& summary) {
+  return !summary.failure.ok() || summary.end_reason == EndReason::kAccessWithdrawn ||
+         std::ranges::any_of(summary.hosts, Failed);
+}
+
 class Session {
  public:
   Session(const Invocation& invocation, const StreamSettings& settings, Output output,
@@ -27,7 +34,7 @@ class Session {
         settings_(settings),
         output_(std::move(output)),
         command_(std::move(command)),
-        traces_command_(command_ && TracesCommand(settings)) {}
+        traces_command_(command_ && invocation.hosts.empty() && TracesCommand(settings)) {}
 
   absl::StatusOr<int> Run(Needs needs, const MakeConsumer& make_consumer) {
     const int watched_fd =
@@ -35,6 +42,7 @@ class Session {
     ASSIGN_OR_RETURN(const auto watcher, Watcher::Start(watched_fd, Handlers()));
     absl::StatusOr<client::Summary> summary = ReadStream(needs, *make_consumer(output_));
     control_.Finish();
+    stream_.reset();
     if (!summary.ok() && (control_.abandoned() || output_.ReaderHasGone()))
       summary = Output::Closed();
     if (Output::IsClosed(summary.status())) return EndWithoutReader();
@@ -43,9 +51,9 @@ class Session {
 
     // Said before the wait, which may be long.
     if (!summary.ok()) Say(MessageOf(summary.status()));
-    if (summary.ok() && !plays()) ExplainEnd(summary->end_reason);
+    if (summary.ok() && !plays()) ExplainEnd(*summary);
     const int command_status = released_ ? AwaitCommand() : 0;
-    if (!summary.ok()) return kExitFailure;
+    if (!summary.ok() || Failed(*summary)) return kExitFailure;
     if (released_) return command_status;
     const bool short_of_count = summary->delivered < settings_.subscription.count;
     return summary->end_reason == EndReason::kDuration && short_of_count ? kExitTimedOut : 0;
@@ -69,9 +77,13 @@ class Session {
 
   absl::StatusOr<client::Stream> Open(Needs needs) {
     if (plays()) return client::Stream::Play(settings_.playback);
-    ASSIGN_OR_RETURN(const client::Client client, Connect(invocation_, needs));
-    control_.SetClient(client);
+    ASSIGN_OR_RETURN(const std::vector<client::Client> clients, ConnectAll(invocation_, needs));
+    control_.SetClients(clients);
+    const client::Client& client = clients[0];
     const Progress progress(client);
+    if (!invocation_.hosts.empty()) {
+      return client::Client::SubscribeAll(clients, MakeSubscription(settings_, nullptr));
+    }
     ASSIGN_OR_RETURN(client::Stream stream,
                      client.Subscribe(MakeSubscription(settings_, command_.get())));
     if (command_ && settings_.subscription.recorder.empty()) {
@@ -86,8 +98,9 @@ class Session {
   }
 
   absl::StatusOr<client::Summary> ReadStream(Needs needs, StreamConsumer& consumer) {
-    ASSIGN_OR_RETURN(client::Stream stream, Open(needs));
-    control_.SetStream(stream.id());
+    ASSIGN_OR_RETURN(client::Stream opened, Open(needs));
+    client::Stream& stream = stream_.emplace(std::move(opened));
+    control_.SetStream(stream);
     if (control_.stopped()) return absl::CancelledError("interrupted");
     ready_ = true;
     RETURN_IF_ERROR(consumer.Begin(stream));
@@ -98,7 +111,6 @@ class Session {
       if (signal_ != 0) command_->Signal(signal_);
     }
     for (;;) {
-      if (plays() && control_.stopped()) RETURN_IF_ERROR(stream.Stop());
       ASSIGN_OR_RETURN(const client::Message message, stream.Next());
       RETURN_IF_ERROR(consumer.Take(message));
       if (const auto* summary = std::get_if<client::Summary>(&message)) return *summary;
@@ -106,16 +118,20 @@ class Session {
   }
 
   // Says why the stream ended, if the caller did not bring that about.
-  void ExplainEnd(EndReason reason) const {
-    if (reason == EndReason::kShutdown) Say("the stream ended because tracerd is stopping");
-    if (reason == EndReason::kProbesRemoved)
-      Say("the stream ended because its probes were removed");
+  void ExplainEnd(const client::Summary& summary) const {
+    for (const client::Summary& one : summary.hosts) ExplainEnd(one);
+    if (!summary.hosts.empty()) return;
+    const auto ended = [&](const std::string& how) {
+      Say((summary.host.empty() ? "" : summary.host + ": ") + "the stream " + how);
+    };
+    const EndReason reason = summary.end_reason;
+    if (reason == EndReason::kShutdown) ended("ended because tracerd is stopping");
+    if (reason == EndReason::kProbesRemoved) ended("ended because its probes were removed");
     if (reason == EndReason::kRecorderRemoved) {
-      Say("the stream ended because its recorder was removed or replaced");
+      ended("ended because its recorder was removed or replaced");
     }
-    if (reason == EndReason::kCancelled && !control_.stopped()) {
-      Say("the stream was ended by cancel-stream");
-    }
+    if (reason == EndReason::kAccessWithdrawn) ended("ended because the right to it was withdrawn");
+    if (reason == EndReason::kCancelled && !control_.stopped()) ended("was ended by cancel-stream");
   }
 
   // The command outlives its trace unharmed.
@@ -143,6 +159,7 @@ class Session {
   const std::unique_ptr<Command> command_;  // may be null
   const bool traces_command_;               // otherwise it only says how long to trace
   std::vector<Semaphore> semaphores_;
+  std::optional<client::Stream> stream_;
   bool ready_ = false;
 
   // Shared with the watcher's thread.

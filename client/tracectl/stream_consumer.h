@@ -1,4 +1,7 @@
 // What a verb does with a stream, whether that is live or played from recordings.
+//
+// Several hosts come as one stream. Task::host tells their processes apart, and no two of their
+// schemas share an id.
 
 #pragma once
 

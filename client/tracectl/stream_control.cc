@@ -3,40 +3,47 @@
 #include <utility>
 
 namespace tracerd::tracectl {
+namespace {
 
-void StreamControl::SetClient(const client::Client& client) {
-  const std::scoped_lock lock(mutex_);
-  client_ = client;
-  if (stopped_ || abandoned_) client.Close();
+void CloseAll(const std::vector<client::Client>& clients) {
+  for (const client::Client& client : clients) client.Close();
 }
 
-void StreamControl::SetStream(uint64_t id) {
+}  // namespace
+
+void StreamControl::SetClients(const std::vector<client::Client>& clients) {
   const std::scoped_lock lock(mutex_);
-  stream_id_ = id;
+  clients_ = clients;
+  if (stopped_ || abandoned_) CloseAll(clients_);
+}
+
+void StreamControl::SetStream(const client::Stream& stream) {
+  const std::scoped_lock lock(mutex_);
+  stream_ = &stream;
 }
 
 void StreamControl::Finish() {
   std::unique_lock lock(mutex_);
+  stream_ = nullptr;
   // Destroyed without the lock, since the last copy of a client waits for a private daemon.
-  const std::optional<client::Client> client = std::exchange(client_, std::nullopt);
+  const std::vector<client::Client> clients = std::exchange(clients_, {});
   const std::jthread canceller = std::move(canceller_);
   lock.unlock();
-  if (client) client->Close();
+  CloseAll(clients);
 }
 
 void StreamControl::Stop() {
   const std::scoped_lock lock(mutex_);
-  if (std::exchange(stopped_, true) || !client_) return;
-  if (!stream_id_) return client_->Close();
+  if (std::exchange(stopped_, true)) return;
+  if (stream_ == nullptr) return CloseAll(clients_);
   // If the call fails, the stream has ended already or is about to fail too.
-  canceller_ = std::jthread(
-      [client = *client_, id = *stream_id_] { client.CancelStream(id).IgnoreError(); });
+  canceller_ = std::jthread([stream = stream_] { stream->Stop().IgnoreError(); });
 }
 
 void StreamControl::Abandon() {
   const std::scoped_lock lock(mutex_);
   abandoned_ = true;
-  if (client_) client_->Close();
+  CloseAll(clients_);
 }
 
 bool StreamControl::stopped() const {

@@ -2,10 +2,9 @@
 
 #pragma once
 
-#include <cstdint>
 #include <mutex>
-#include <optional>
 #include <thread>
+#include <vector>
 
 #include "tracerd/client/client.h"
 
@@ -15,9 +14,10 @@ namespace tracerd::tracectl {
 class StreamControl {
  public:
   // For the reading thread.
-  void SetClient(const client::Client& client);
-  void SetStream(uint64_t id);
-  // Closes the connection and lets go of it. Later requests are only remembered.
+  void SetClients(const std::vector<client::Client>& clients);
+  // It must last until Finish() has returned.
+  void SetStream(const client::Stream& stream);
+  // Closes the connections and lets go of them. Later requests are only remembered.
   void Finish();
 
   // Ends the stream in good order, so that its last events and its summary arrive. Before there is
@@ -31,8 +31,8 @@ class StreamControl {
 
  private:
   mutable std::mutex mutex_;
-  std::optional<client::Client> client_;
-  std::optional<uint64_t> stream_id_;
+  std::vector<client::Client> clients_;
+  const client::Stream* stream_ = nullptr;
   bool stopped_ = false;
   bool abandoned_ = false;
   std::jthread canceller_;  // its call waits for as long as the daemon is stopped

@@ -26,10 +26,11 @@ void SayCaveats(const std::vector<client::Probe>& probes) {
   }
 }
 
-// What is wrong with a recording is said on standard error even beside JSON.
+// What is wrong with a recording or a host is said on standard error even beside JSON.
 bool IsWarning(const auto&) { return false; }
 bool IsWarning(const client::Notice& notice) {
-  return notice.code.starts_with("recording_") || notice.code == "write_failed";
+  return notice.code.starts_with("recording_") || notice.code == "write_failed" ||
+         notice.code == "host_failed";
 }
 
 }  // namespace
@@ -41,13 +42,15 @@ StreamPrinter::StreamPrinter(Output& output, bool json, bool quote_int64)
 
 absl::Status StreamPrinter::Begin(client::Stream& stream) {
   SayCaveats(stream.private_probes());
-  if (stream.id() != 0 && isatty(STDERR_FILENO) != 0) {
+  if ((stream.id() != 0 || !stream.hosts().empty()) && isatty(STDERR_FILENO) != 0) {
     Say("tracing " + Enumerate(stream.events(), "event") + "; Ctrl-C ends it");
   }
   // Writing nothing still empties a file of its old contents.
   if (!json_) return output_.Write("");
   JsonObject ready("ready");
-  ready.AddIfSet("stream_id", stream.id()).Add("events", stream.events());
+  ready.AddIfSet("stream_id", stream.id())
+      .Add("events", stream.events())
+      .AddIfSet("hosts", stream.hosts());
   if (stream.recording()) ready.Add("recording", RecordingJson(*stream.recording()));
   return output_.Write(ready.Line());
 }

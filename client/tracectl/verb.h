@@ -10,11 +10,14 @@
 #include <vector>
 
 #include "lib/base/status.h"
+#include "tracerd/client/remote.h"
 
 namespace tracerd::tracectl {
 
 inline constexpr int kExitTimedOut = 124;
 inline constexpr int kExitFailure = 125;
+
+struct Invocation;
 
 struct Option {
   std::string names;       // such as "-p,--pid"
@@ -22,6 +25,8 @@ struct Option {
   std::string help;
   std::function<absl::Status(const std::string& value)> set;
   bool repeats = false;
+  // For what depends on other options. It runs once all are set, given or not, and may be null.
+  std::function<absl::Status(const Invocation&)> finish;
 };
 
 inline Option Flag(std::string names, std::string help, bool& flag) {
@@ -37,6 +42,8 @@ inline absl::Status EmptyValue() { return InvalidArgument("USAGE", "its value is
 // What every verb is given.
 struct Invocation {
   std::optional<std::string> socket;  // from --socket or the environment
+  std::vector<std::string> hosts;     // if there are any, the socket is not used
+  client::Remote remote;              // how to reach them
   bool json = false;
   std::vector<std::string> words;    // the arguments that are not options
   std::vector<std::string> command;  // what follows "--"

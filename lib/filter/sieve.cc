@@ -97,11 +97,17 @@ absl::StatusOr<Sieve::OpenBatch> Sieve::Open(const v1::Batch& batch) {
     open.kinds.push_back(&kinds_.at(table.schema_id()));
   }
   if (!details_.cmdline && !details_.ancestors) return open;
-  // An empty list cannot be told from one that the stream did not ask for.
+  for (const v1::Task& task : batch.columns().tasks()) {
+    carried_.cmdline |= !task.cmdline().empty() || task.missing().contains("cmdline");
+    carried_.ancestors |= !task.ancestors().empty() || task.missing().contains("ancestors");
+  }
+  if ((carried_.cmdline || !details_.cmdline) && (carried_.ancestors || !details_.ancestors)) {
+    return open;
+  }
   for (const v1::Task& task : batch.columns().tasks()) {
     auto& missing = *open.marked_tasks.emplace_back(task).mutable_missing();
-    if (task.cmdline().empty()) missing["cmdline"] = v1::MISSING_REASON_PROCESS_UNKNOWN;
-    if (task.ancestors().empty()) missing["ancestors"] = v1::MISSING_REASON_PROCESS_UNKNOWN;
+    if (!carried_.cmdline) missing["cmdline"] = v1::MISSING_REASON_PROCESS_UNKNOWN;
+    if (!carried_.ancestors) missing["ancestors"] = v1::MISSING_REASON_PROCESS_UNKNOWN;
   }
   return open;
 }

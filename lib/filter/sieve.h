@@ -74,6 +74,9 @@ class Sieve {
   bool exhausted() const { return selection_.count != 0 && passed_ >= selection_.count; }
   // The facts about a task that the filter reads, which the stream must carry.
   const event::Details& details() const { return details_; }
+  // The facts that the batches from here on are known to carry. An empty list of another kind
+  // counts as missing, until some task shows that the stream has that kind.
+  void SetCarried(const event::Details& carried) { carried_ = carried; }
   void SetRange(int64_t from_wall_ns, int64_t to_wall_ns);
 
  private:
@@ -87,7 +90,7 @@ class Sieve {
     const v1::Columns* columns;
     event::BatchView view;
     std::vector<Kind*> kinds;            // of its tables
-    std::vector<v1::Task> marked_tasks;  // with empty lists as missing, if the filter reads one
+    std::vector<v1::Task> marked_tasks;  // with missing lists marked, if the filter reads one
   };
 
   Sieve(Selection selection, std::optional<spec::Filter> filter)
@@ -102,6 +105,7 @@ class Sieve {
   std::map<uint32_t, Kind> kinds_;
   std::optional<std::map<size_t, absl::Status>> common_problems_;
   event::Details details_;
+  event::Details carried_;
   uint64_t passed_ = 0;
   std::vector<event::Cell> cells_;
 };

@@ -70,8 +70,9 @@ def test_the_manual_has_every_verb_with_its_options(plain):
     sections = page.replace("\\-", "-").split("\n.SS \\&")[1:]
     verbs = re.findall(r"^  ([a-z-]+)  ", plain.text("--help").stdout, re.M)
     assert [section.split()[0] for section in sections] == verbs
+    common = set(re.findall(r"--[\w-]+", page.replace("\\-", "-").split("\n.SH VERBS")[0]
+                            .split("\n.SH OPTIONS")[1]))
     for verb, section in zip(verbs, sections):
         options = re.findall(r"^  (?:-\w,|   ) (--[\w-]+)", plain.text(verb, "-h").stdout, re.M)
-        assert {option for option in options if option not in section} <= {
-            "--format", "--socket", "--help"}
+        assert {option for option in options if option not in section} <= common
     assert "'" not in "".join(sections[:-1]), "roff would curl the quotes of an example"

@@ -36,6 +36,9 @@ def test_each_verb_has_help_whose_examples_it_accepts(unconnected, verb):
     assert examples
     for example in examples:
         words = shlex.split(example.partition(" -- ")[0])
+        if verb == "make-certs":
+            assert "wrote" in unconnected.text(*words).stdout, example
+            continue
         lacking = "cannot open" if verb == "script" else "none.sock"
         assert lacking in unconnected.refused(*words), example
 

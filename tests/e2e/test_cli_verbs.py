@@ -56,11 +56,11 @@ def test_list_probes(ctl, puppet):
 
     ctl.text("add-probe", "-x", puppet.path, "a=hit n", "b=hit%return")
     stream = ctl.open("stream", "-p", puppet.pid, "a")
-    rows = [line.split(None, 11) for line in ctl.text("list-probes").stdout.splitlines()]
+    rows = [line.split(None, 12) for line in ctl.text("list-probes").stdout.splitlines()]
     assert rows[0] == ["NAME", "KIND", "STATE", "LIFETIME", "EXPIRES", "STREAMS", "HITS/S", "COST",
-                       "SITES", "CHEAP", "FILE", "SPEC"]
+                       "SITES", "CHEAP", "OWNER", "FILE", "SPEC"]
     assert rows[1] == ["a", "uprobe", "armed", "transient", "-", "1", "0", "0.0%", "1", "1",
-                       str(puppet.path), "a=hit n"]
+                       "user:root", str(puppet.path), "a=hit n"]
     assert rows[2][:6] == ["b", "uretprobe", "idle", "transient", "-", "0"]
     assert "  site hit" in ctl.text("list-probes", "-v", "a").stdout
     [probe] = ctl.json("list-probes", "[a,c]").records

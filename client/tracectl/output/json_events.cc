@@ -74,7 +74,7 @@ struct TaskText {
     if (!IsUtf8(text)) AddEntry(kRaw, key, rest, absl::Base64Escape(text));
   }
 
-  std::string members;  // from "pid" up to the first field
+  std::string members;  // from "host" or "pid" up to the first field
   std::vector<Entry> entries;
 };
 
@@ -83,7 +83,10 @@ std::string TaskMembers(const client::Task& task) {
     return JsonObject().Add("pid", ancestor.pid).Add("comm", ancestor.comm);
   };
   JsonObject object;
-  object.Add("pid", task.pid).Add("tid", task.tid).Add("comm", task.comm);
+  object.AddIfSet("host", task.host)
+      .Add("pid", task.pid)
+      .Add("tid", task.tid)
+      .Add("comm", task.comm);
   if (task.ppid) object.Add("ppid", *task.ppid);
   if (task.uid) object.Add("uid", *task.uid);
   if (task.exe) object.Add("exe", *task.exe);

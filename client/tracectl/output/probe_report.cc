@@ -127,7 +127,8 @@ JsonObject ProbeRecord(const client::Probe& probe) {
       .Add("lifetime", Name(probe.lifetime))
       .AddIfSet("expires", probe.expire_time)
       .AddIfSet("declared_in", probe.declared_in)
-      .AddIfSet("creator", probe.creator);
+      .AddIfSet("creator", probe.creator)
+      .AddIfSet("owner", probe.owner);
   if (probe.create_time != client::Time()) record.Add("created", probe.create_time);
   return record.Add("fields", Map(probe.fields, FieldJson))
       .Add("sites", Map(probe.sites, SiteJson))

@@ -112,6 +112,7 @@ JsonObject RecorderRecord(const client::Recorder& recorder) {
       .AddIfSet("state_reason", recorder.state_reason)
       .Add("lifetime", Name(recorder.lifetime))
       .AddIfSet("creator", recorder.creator)
+      .AddIfSet("owner", recorder.owner)
       .AddIfSet("declared_in", recorder.declared_in)
       .Add("events", recorder.events)
       .AddIfSet("specs", spec.subscription.events_or_specs)

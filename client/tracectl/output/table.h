@@ -15,6 +15,9 @@ using Row = std::vector<std::string>;
 // One line for each row, with two spaces between columns. Every cell is made printable.
 std::string FormatTable(const std::vector<Row>& rows, std::string_view indent = "");
 
+// A cell that is never empty.
+inline std::string OrDash(const std::string& text) { return text.empty() ? "-" : text; }
+
 // "1 site" or "3 sites".
 std::string Count(uint64_t count, std::string_view noun);
 

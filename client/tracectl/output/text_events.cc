@@ -53,7 +53,7 @@ void AppendDuration(uint64_t ns, TextBuffer& out) {
   out.Append(seconds ? "s" : milliseconds ? "ms" : "us");
 }
 
-void AppendInteger(const client::Batch& batch, const FieldFormat& format, const Value& value,
+void AppendInteger(const client::Event& event, const FieldFormat& format, const Value& value,
                    TextBuffer& out) {
   const Kind kind = value.type().kind;
   const uint64_t bits = value.bits() & format.mask;
@@ -64,7 +64,7 @@ void AppendInteger(const client::Batch& batch, const FieldFormat& format, const 
     case Display::kFlags:
       return AppendFlags(format, bits, out);
     case Display::kKernelSymbol:
-      if (const auto name = batch.Symbol(bits)) return out.Append(*name);
+      if (const auto name = event.Symbol(bits)) return out.Append(*name);
       return out.AppendHex(bits);
     case Display::kHex:
       return out.AppendHex(bits);
@@ -84,7 +84,7 @@ void AppendInteger(const client::Batch& batch, const FieldFormat& format, const 
   AppendDecimal(value, out);
 }
 
-void AppendValue(const client::Batch& batch, const FieldFormat& format, const Value& value,
+void AppendValue(const client::Event& event, const FieldFormat& format, const Value& value,
                  TextBuffer& out) {
   if (const MissingReason reason = MissingAsAWhole(value); reason != MissingReason::kNone) {
     return AppendMissing(reason, out);
@@ -110,12 +110,12 @@ void AppendValue(const client::Batch& batch, const FieldFormat& format, const Va
         const FieldFormat& member = format.members[kind == Kind::kArray ? 0 : i];
         if (i != 0) out.Append(',');
         out.Append(member.key);
-        AppendValue(batch, member, value[i], out);
+        AppendValue(event, member, value[i], out);
       }
       out.Append(kind == Kind::kStruct ? '}' : ']');
       break;
     default:
-      return AppendInteger(batch, format, value, out);
+      return AppendInteger(event, format, value, out);
   }
   if (value.truncated()) out.Append(kCut);
 }
@@ -165,7 +165,7 @@ std::string TaskHead(const client::Task& task) {
   const std::string comm = task.missing.contains("comm") ? "<unknown>" : Printable(task.comm);
   const std::string ids =
       task.pid == task.tid ? std::to_string(task.pid) : fmt::format("{}/{}", task.pid, task.tid);
-  return fmt::format("{:>16} {:>7} [", comm, ids);
+  return fmt::format("{}{}{:>16} {:>7} [", task.host, task.host.empty() ? "" : " ", comm, ids);
 }
 
 class TextFormatter : public EventFormatter {
@@ -182,7 +182,7 @@ class TextFormatter : public EventFormatter {
       for (size_t i = 0; i < schema.fields.size(); ++i) {
         out.Append(' ');
         out.Append(schema.fields[i].key);
-        AppendValue(batch, schema.fields[i], event.field(i), out);
+        AppendValue(event, schema.fields[i], event.field(i), out);
       }
       out.Append(task.tail);
     }

@@ -85,6 +85,9 @@ absl::StatusOr<client::RecorderSpec> MakeSpec(const Invocation& invocation, Sett
   if (spec.rotate_bytes != 0 && !spec.continuous) {
     return InvalidArgument("USAGE", "--rotate needs --continuous");
   }
+  if (!invocation.command.empty() && !invocation.hosts.empty()) {
+    return InvalidArgument("USAGE", "a remote recorder cannot follow a command on this machine");
+  }
   if (!invocation.command.empty() && !TracesCommand(settings.stream)) {
     return InvalidArgument("USAGE", "a recorder takes a command or another target, not both");
   }
@@ -111,8 +114,9 @@ absl::StatusOr<int> Run(const Invocation& invocation, Settings& settings) {
   const auto call = [&](const client::Client& client) {
     return client.AddRecorder(spec, settings.replace);
   };
-  RETURN_IF_ERROR(Report(invocation, Needs::kRunningDaemon, call, AsText, AsJson).status());
-  if (!command) return 0;
+  ASSIGN_OR_RETURN(const int status,
+                   Report(invocation, Needs::kRunningDaemon, call, AsText, AsJson));
+  if (!command) return status;
   RETURN_IF_ERROR(command->Release({}));
   return command->Wait();
 }

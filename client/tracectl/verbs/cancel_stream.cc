@@ -19,10 +19,14 @@ Examples:
 
 absl::StatusOr<int> Run(const Invocation& invocation) {
   ASSIGN_OR_RETURN(const uint64_t id, ParsePositive(invocation.words[0], "a stream's id"));
-  ASSIGN_OR_RETURN(const client::Client client, Connect(invocation, Needs::kRunningDaemon));
-  RETURN_IF_ERROR(client.CancelStream(id));
-  return Print(invocation.json ? JsonObject("cancelled").Add("id", id).Line()
-                               : fmt::format("cancelled stream {}\n", id));
+  const auto call = [&](const client::Client& client) -> absl::StatusOr<uint64_t> {
+    RETURN_IF_ERROR(client.CancelStream(id));
+    return id;
+  };
+  return Report(
+      invocation, Needs::kRunningDaemon, call,
+      [](uint64_t ended) { return fmt::format("cancelled stream {}\n", ended); },
+      [](uint64_t ended) { return JsonObject("cancelled").Add("id", ended).Line(); });
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/tracectl/fetch.h"
+#include "client/tracectl/hosts.h"
 #include "client/tracectl/options.h"
 #include "client/tracectl/output/recorder_report.h"
 #include "client/tracectl/report.h"
@@ -18,14 +19,14 @@ Examples:
   tracectl fetch-snapshot ID --output night.rec
 )help";
 
-absl::StatusOr<client::Snapshot> FetchById(const client::Client& client, const std::string& id,
-                                           const std::string& path) {
+absl::StatusOr<Fetched> FetchById(const client::Client& client, const std::string& id,
+                                  const std::string& path) {
   ASSIGN_OR_RETURN(const std::vector<client::Snapshot> listed, client.ListSnapshots({id}));
   const auto found = std::ranges::find(listed, id, &client::Snapshot::id);
   // The daemon words the error about an id that it does not know.
   const client::Snapshot snapshot = found != listed.end() ? *found : client::Snapshot{.id = id};
   RETURN_IF_ERROR(Fetch(client, snapshot, path));
-  return snapshot;
+  return Fetched{snapshot, path};
 }
 
 absl::StatusOr<int> Run(const Invocation& invocation, const std::string& path) {
@@ -33,13 +34,15 @@ absl::StatusOr<int> Run(const Invocation& invocation, const std::string& path) {
     return InvalidArgument(
         "USAGE", "fetch-snapshot needs --output FILE\n  see 'tracectl fetch-snapshot --help'");
   }
-  RETURN_IF_ERROR(CheckRecordingOutput(path, invocation.json));
+  RETURN_IF_ERROR(CheckRecordingOutput(path, invocation));
   return Report(
       invocation, Needs::kRunningDaemon,
-      [&](const client::Client& client) { return FetchById(client, invocation.words[0], path); },
-      [&](const client::Snapshot& snapshot) { return FetchedLine(snapshot, path); },
-      [&](const client::Snapshot& snapshot) {
-        return SnapshotRecord(snapshot).Add("output", path).Line();
+      [&](const client::Client& client) {
+        return FetchById(client, invocation.words[0], PathForHost(invocation, path, client.host()));
+      },
+      FetchedLine,
+      [](const Fetched& fetched) {
+        return SnapshotRecord(fetched.snapshot).Add("output", fetched.path).Line();
       });
 }
 

@@ -29,7 +29,7 @@ using Probes = std::vector<client::Probe>;
 
 std::string AsTable(const Probes& probes) {
   std::vector<Row> rows = {{"NAME", "KIND", "STATE", "LIFETIME", "EXPIRES", "STREAMS", "HITS/S",
-                            "COST", "SITES", "CHEAP", "FILE", "SPEC"}};
+                            "COST", "SITES", "CHEAP", "OWNER", "FILE", "SPEC"}};
   std::string reasons;
   for (const client::Probe& probe : probes) {
     rows.push_back({probe.name, std::string(Name(probe.kind)), std::string(Name(probe.state)),
@@ -40,7 +40,7 @@ std::string AsTable(const Probes& probes) {
                     probe.file.empty() ? "-"
                                        : std::to_string(std::ranges::count(probe.sites, true,
                                                                            &client::Site::cheap)),
-                    probe.file.empty() ? "[kernel]" : probe.file, probe.spec});
+                    OrDash(probe.owner), probe.file.empty() ? "[kernel]" : probe.file, probe.spec});
     if (!probe.state_reason.empty()) {
       reasons += PrintableLines(fmt::format("{} is {}: {}", probe.name, Name(probe.state),
                                             probe.state_reason)) +
@@ -62,6 +62,7 @@ std::string InFull(const Probes& probes) {
           fmt::format("\n  {} hits a second cost {} of a CPU",
                       FormatRate(probe.load.hits_per_second), FormatShare(probe.load.cpu_share));
     }
+    if (!probe.owner.empty()) text += "\n  owner " + Printable(probe.owner);
     text += "\n  spec " + Printable(probe.spec) + "\n" + DescribeProbe(probe);
   }
   return text;

@@ -25,15 +25,15 @@ Examples:
 using Recorders = std::vector<client::Recorder>;
 
 std::string AsTable(const Recorders& recorders) {
-  std::vector<Row> rows = {
-      {"NAME", "STATE", "LIFETIME", "KEPT", "MEMORY", "OLDEST", "LOST", "TRIGGERS", "EVENTS"}};
+  std::vector<Row> rows = {{"NAME", "STATE", "LIFETIME", "KEPT", "MEMORY", "OLDEST", "LOST",
+                            "TRIGGERS", "OWNER", "EVENTS"}};
   std::string reasons;
   for (const client::Recorder& one : recorders) {
     rows.push_back({one.spec.name, std::string(Name(one.state)), std::string(Name(one.lifetime)),
                     std::to_string(one.kept_events), FormatSize(one.kept_bytes),
                     one.oldest_time ? FormatSecond(*one.oldest_time) : "-",
                     std::to_string(one.totals.lost), std::to_string(one.spec.triggers.size()),
-                    Join(one.events, ",")});
+                    OrDash(one.owner), Join(one.events, ",")});
     if (!one.state_reason.empty()) {
       reasons += PrintableLines(one.spec.name + ": " + one.state_reason) + "\n";
     }
@@ -49,6 +49,7 @@ std::string InFull(const Recorders& recorders) {
     text +=
         Printable(fmt::format("{}: {}, {} in {}, {}", one.spec.name, Name(one.state),
                               Count(one.kept_events, "event"), FormatSize(one.kept_bytes), origin));
+    if (!one.owner.empty()) text += "\n  owner " + Printable(one.owner);
     text += "\n" + DescribeRecorder(one);
   }
   return text;

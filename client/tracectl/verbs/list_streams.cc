@@ -12,6 +12,7 @@ namespace {
 constexpr char kNotes[] = R"help(
 USER is the login user, which sudo does not change. COST and BUDGET are shares of one CPU.
 A stream that is over its budget is throttled: its costliest events are armed only in turns.
+A detached stream has lost its remote client, and is kept for that to resume it.
 
 Examples:
   tracectl list-streams
@@ -21,20 +22,22 @@ Examples:
 using Streams = std::vector<client::StreamInfo>;
 
 std::string_view StateOf(const client::StreamInfo& stream) {
+  if (stream.detached) return "detached";
   return stream.throttled.empty() ? "armed" : "throttled";
 }
 
 std::string AsText(const Streams& streams) {
   if (streams.empty()) return Nothing("no streams");
-  std::vector<Row> rows = {{"ID", "USER", "PID", "SINCE", "DELIVERED", "LOST", "HITS/S", "COST",
-                            "BUDGET", "STATE", "RECORDER", "TARGET", "EVENTS", "FILTER"}};
+  std::vector<Row> rows = {{"ID", "OWNER", "USER", "PID", "SINCE", "DELIVERED", "LOST", "HITS/S",
+                            "COST", "BUDGET", "STATE", "RECORDER", "TARGET", "EVENTS", "FILTER"}};
   for (const client::StreamInfo& stream : streams) {
-    rows.push_back({std::to_string(stream.id), stream.user, std::to_string(stream.client_pid),
+    rows.push_back({std::to_string(stream.id), OrDash(stream.owner), OrDash(stream.user),
+                    stream.client_pid == 0 ? "-" : std::to_string(stream.client_pid),
                     FormatSecond(stream.start_time), std::to_string(stream.totals.delivered),
                     std::to_string(stream.totals.lost), FormatRate(stream.load.hits_per_second),
                     FormatShare(stream.load.cpu_share),
                     stream.budget.cpu_share ? FormatShare(*stream.budget.cpu_share) : "off",
-                    std::string(StateOf(stream)), stream.recorder.empty() ? "-" : stream.recorder,
+                    std::string(StateOf(stream)), OrDash(stream.recorder),
                     DescribeTarget(stream.target), Join(stream.events, ","), stream.filter});
   }
   return FormatTable(rows);
@@ -43,6 +46,7 @@ std::string AsText(const Streams& streams) {
 JsonObject StreamRecord(const client::StreamInfo& stream) {
   return JsonObject("stream")
       .Add("id", stream.id)
+      .AddIfSet("owner", stream.owner)
       .Add("user", stream.user)
       .Add("client_pid", stream.client_pid)
       .Add("since", stream.start_time)

@@ -8,10 +8,11 @@
 
 #include "absl/strings/ascii.h"
 #include "client/tracectl/certificates.h"
+#include "client/tracectl/hosts.h"
 #include "client/tracectl/option_values.h"
 #include "client/tracectl/output/json.h"
 #include "client/tracectl/report.h"
-#include "client/tracectl/verbs/make_certs.h"
+#include "client/tracectl/verbs/verbs.h"
 
 namespace tracerd::tracectl {
 namespace {
@@ -130,6 +131,7 @@ absl::StatusOr<Pairs> MakeAll(const std::filesystem::path& folder, const Setting
 }
 
 absl::StatusOr<int> Run(const Invocation& invocation, const Settings& settings) {
+  RETURN_IF_ERROR(RefuseHosts(invocation, "make-certs"));
   const std::string& folder = invocation.words[0];
   if (folder.empty()) return WithContext(EmptyValue(), "DIR");
   if (settings.servers.empty() && settings.clients.empty()) {

@@ -1,8 +1,10 @@
 // tracectl record
 
+#include "client/tracectl/hosts.h"
 #include "client/tracectl/run_stream.h"
 #include "client/tracectl/stream_printer.h"
 #include "client/tracectl/verbs/verbs.h"
+#include "lib/base/text.h"
 
 namespace tracerd::tracectl {
 namespace {
@@ -11,6 +13,7 @@ constexpr char kNotes[] = R"help(
 It takes all that 'tracectl trace' takes, and 'tracectl script' prints the recording.
 Events reach the file within 250 ms. Those that a full disk does not take are counted as lost.
 With -o json, standard output has every record but the events.
+Several hosts each get a file: a.rec becomes a.HOST_PORT.rec.
 
 Examples:
   tracectl record --output parse.rec -x ./prog 'parse buf:string length' -- ./prog
@@ -19,11 +22,24 @@ Examples:
 
 class RecordingWriter : public StreamConsumer {
  public:
-  RecordingWriter(Output& file, bool json) : file_(file), printer_(standard_, json, false) {}
+  // `file` is not used with several hosts, which each get a file that is named after `path`.
+  RecordingWriter(const Invocation& invocation, std::string path, Output& file)
+      : invocation_(invocation),
+        path_(std::move(path)),
+        file_(file),
+        printer_(standard_, invocation.json, false) {}
 
   absl::Status Begin(client::Stream& stream) override {
-    RETURN_IF_ERROR(file_.Write(""));  // empties it
-    RETURN_IF_ERROR(stream.RecordTo(file_.fd()));
+    if (invocation_.hosts.size() < 2) {
+      RETURN_IF_ERROR(Record(stream, file_, ""));
+      return printer_.Begin(stream);
+    }
+    for (const std::string& host : stream.hosts()) {
+      const std::string path = PathForHost(invocation_, path_, host);
+      ASSIGN_OR_RETURN(Output file, Output::Open(path));
+      RETURN_IF_ERROR(Record(stream, file, host));
+      Say(host + ": recording to " + Quoted(path));
+    }
     return printer_.Begin(stream);
   }
 
@@ -33,6 +49,13 @@ class RecordingWriter : public StreamConsumer {
   }
 
  private:
+  static absl::Status Record(client::Stream& stream, Output& file, const std::string& host) {
+    RETURN_IF_ERROR(file.Write(""));  // empties it
+    return stream.RecordTo(file.fd(), host);
+  }
+
+  const Invocation& invocation_;
+  const std::string path_;
   Output& file_;
   Output standard_;
   StreamPrinter printer_;
@@ -42,11 +65,13 @@ absl::StatusOr<int> Run(const Invocation& invocation, StreamSettings& settings) 
   if (settings.output_path.empty()) {
     return InvalidArgument("USAGE", "record needs --output FILE\n  see 'tracectl record --help'");
   }
-  RETURN_IF_ERROR(CheckRecordingOutput(settings.output_path, invocation.json));
+  RETURN_IF_ERROR(CheckRecordingOutput(settings.output_path, invocation));
   settings.subscription.events_or_specs = invocation.words;
-  settings.writes_recording = true;
+  const std::string path = settings.output_path;
+  settings.writes_recording = invocation.hosts.size() < 2;
+  if (!settings.writes_recording) settings.output_path.clear();
   return RunStream(invocation, settings, Needs::kAnyDaemon, [&](Output& file) {
-    return std::make_unique<RecordingWriter>(file, invocation.json);
+    return std::make_unique<RecordingWriter>(invocation, path, file);
   });
 }
 

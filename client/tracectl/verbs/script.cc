@@ -1,5 +1,6 @@
 // tracectl script
 
+#include "client/tracectl/hosts.h"
 #include "client/tracectl/run_stream.h"
 #include "client/tracectl/verbs/verbs.h"
 
@@ -18,6 +19,7 @@ Examples:
 )help";
 
 absl::StatusOr<int> Run(const Invocation& invocation, StreamSettings& settings) {
+  RETURN_IF_ERROR(RefuseHosts(invocation, "script"));
   for (const std::string& word : invocation.words) {
     const bool is_file = word.find('/') != word.npos || client::ReadRecordingInfo(word).ok();
     (is_file ? settings.playback.files : settings.playback.events).push_back(word);

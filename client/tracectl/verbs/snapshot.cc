@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "client/tracectl/fetch.h"
+#include "client/tracectl/hosts.h"
 #include "client/tracectl/options.h"
 #include "client/tracectl/output/recorder_report.h"
 #include "client/tracectl/output/table.h"
@@ -23,30 +24,33 @@ Examples:
   tracectl snapshot web --output night.rec
 )help";
 
-absl::StatusOr<client::Snapshot> Save(const client::Client& client, const std::string& recorder,
-                                      const std::string& path) {
+absl::StatusOr<Fetched> Save(const client::Client& client, const std::string& recorder,
+                             const std::string& path) {
   ASSIGN_OR_RETURN(client::Snapshot snapshot, client.CreateSnapshot(recorder));
-  if (path.empty()) return snapshot;
+  if (path.empty()) return Fetched{snapshot, path};
   RETURN_IF_ERROR(WithContext(Fetch(client, snapshot, path),
                               "saved " + Quoted(snapshot.id) + ", but could not fetch it"));
-  return snapshot;
+  return Fetched{snapshot, path};
 }
 
 absl::StatusOr<int> Run(const Invocation& invocation, const std::string& path) {
-  if (!path.empty()) RETURN_IF_ERROR(CheckRecordingOutput(path, invocation.json));
-  const auto as_text = [&](const client::Snapshot& snapshot) -> std::string {
+  if (!path.empty()) RETURN_IF_ERROR(CheckRecordingOutput(path, invocation));
+  const auto as_text = [&](const Fetched& fetched) -> std::string {
+    const client::Snapshot& snapshot = fetched.snapshot;
     if (!path.empty() && Output::IsStandard(path)) return "";
     return Printable(fmt::format("saved {} ({}, {}) as {}", snapshot.id,
                                  Count(snapshot.event_count.value_or(0), "event"),
                                  FormatSize(snapshot.size_bytes), snapshot.path)) +
-           "\n" + FetchedLine(snapshot, path);
+           "\n" + FetchedLine(fetched);
   };
   return Report(
       invocation, Needs::kRunningDaemon,
-      [&](const client::Client& client) { return Save(client, invocation.words[0], path); },
+      [&](const client::Client& client) {
+        return Save(client, invocation.words[0], PathForHost(invocation, path, client.host()));
+      },
       as_text,
-      [&](const client::Snapshot& snapshot) {
-        return SnapshotRecord(snapshot).AddIfSet("output", path).Line();
+      [](const Fetched& fetched) {
+        return SnapshotRecord(fetched.snapshot).AddIfSet("output", fetched.path).Line();
       });
 }
 

@@ -6,6 +6,7 @@
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
+#include "lib/base/text.h"
 #include "lib/base/units.h"
 
 namespace tracerd::tracectl {
@@ -20,15 +21,20 @@ Examples:
 )help";
 
 std::string AsText(const client::DaemonStatus& status) {
-  std::vector<Row> rows = {{"tracerd", fmt::format("{}, pid {}, since {}", status.version,
-                                                   status.pid, FormatSecond(status.start_time))},
-                           {"kernel", status.kernel_release},
-                           {"tracefs group", status.tracefs_group},
-                           {"rings", Count(status.online_cpus.size(), "CPU") + ", " +
-                                         FormatSize(status.ring_bytes) + " each"},
-                           {"drain threads", std::to_string(status.drain_threads)},
-                           {"probes", std::to_string(status.probe_count)},
-                           {"streams", std::to_string(status.stream_count)}};
+  std::vector<Row> rows = {
+      {"tracerd", fmt::format("{}, pid {}, since {}", status.version, status.pid,
+                              FormatSecond(status.start_time))},
+      {"machine", status.machine},
+      {"kernel", status.kernel_release},
+      {"you are", status.identity + " (" +
+                      (status.roles.empty() ? "no role" : Join(status.roles, ", ")) + ")"},
+      {"tracefs group", status.tracefs_group},
+      {"rings",
+       Count(status.online_cpus.size(), "CPU") + ", " + FormatSize(status.ring_bytes) + " each"},
+      {"drain threads", std::to_string(status.drain_threads)},
+      {"probes", std::to_string(status.probe_count)},
+      {"streams", std::to_string(status.stream_count)}};
+  if (!status.listen_address.empty()) rows.push_back({"listens on", status.listen_address});
   for (const std::string& activity : status.activities) rows.push_back({"busy", activity});
   const auto feature_row = [](const client::Feature& feature) {
     return Row{feature.name, feature.available ? "yes" : "no", feature.detail};
@@ -46,6 +52,10 @@ std::string AsJson(const client::DaemonStatus& status) {
       .Add("version", status.version)
       .Add("pid", status.pid)
       .Add("since", status.start_time)
+      .Add("machine", status.machine)
+      .AddIfSet("listen_address", status.listen_address)
+      .Add("identity", status.identity)
+      .Add("roles", status.roles)
       .Add("kernel_release", status.kernel_release)
       .Add("tracefs_group", status.tracefs_group)
       .Add("online_cpus", status.online_cpus)

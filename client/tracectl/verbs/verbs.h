@@ -17,6 +17,7 @@ Verb ListProbesVerb();
 Verb ListRecordersVerb();
 Verb ListSnapshotsVerb();
 Verb ListStreamsVerb();
+Verb MakeCertsVerb();
 Verb RecordVerb();
 Verb ReloadVerb();
 Verb RemoveProbeVerb();

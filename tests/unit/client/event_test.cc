@@ -98,8 +98,8 @@ TEST(NameTest, EnumsHaveTheNumbersOfTheApi) {
   expect_last(ProbeState::kThrottled, "throttled");
   expect_last(Change::kUpdated, "updated");
   expect_last(Detail::kAncestors, "ancestors");
-  expect_last(LossStage::kDisk, "disk");
-  expect_last(EndReason::kRecorderRemoved, "recorder_removed");
+  expect_last(LossStage::kNetwork, "network");
+  expect_last(EndReason::kAccessWithdrawn, "access_withdrawn");
   expect_last(Lifetime::kConfigured, "configured");
   expect_last(RecorderState::kEnded, "ended");
   expect_last(SnapshotKind::kSegment, "segment");

@@ -67,6 +67,14 @@ TEST_F(StreamTest, GivesEachMessageInItsDocumentedForm) {
   EXPECT_EQ(ErrorReason(stream.Next().status()), "STREAM_ENDED");
 }
 
+TEST_F(StreamTest, TheCursorIsThatOfTheLastMessageWithOne) {
+  Stream stream = Play({"notice {} cursor: 'a.1'", "heartbeat {}", "notice {} cursor: 'a.2'"});
+  for (const char* cursor : {"a.1", "a.1", "a.2"}) {
+    ASSERT_TRUE(stream.Next().ok());
+    EXPECT_EQ(stream.cursor(), cursor);
+  }
+}
+
 TEST_F(StreamTest, SkipsAMessageOfALaterVersion) {
   Stream stream = Play({"", "summary { delivered: 3 }"});
   EXPECT_EQ(std::get<Summary>(stream.Next().value()).delivered, 3);

@@ -30,6 +30,22 @@ TEST(PlaybackTest, ADetailThatWasNotRecordedIsUndecided) {
   }
 }
 
+TEST(PlaybackTest, AListThatWasRecordedMayBeEmpty) {
+  v1::SubscribeResponse hits = Hits(1, 2);
+  v1::Task& task = *hits.mutable_batch()->mutable_columns()->mutable_tasks(0);
+  task.add_cmdline("x");
+  task.add_ancestors()->set_comm("x");
+  for (const char* filter : {"cmdline != 'x'", "ancestors != 'x'"}) {
+    const Played played = Play(RecordingOf({SchemaOf("a"), hits}), {.filter = filter});
+    EXPECT_THAT(played.numbers, ElementsAre(2)) << filter;
+
+    filter::Sieve sieve = filter::Sieve::Create({.filter = filter}).value();
+    sieve.SetCarried({.cmdline = true, .ancestors = true});
+    ASSERT_TRUE(sieve.AddSchema(SchemaOf("a").schema()).ok());
+    EXPECT_EQ(sieve.Sift(Hits(1, 2).batch())->passed, 2U) << filter;
+  }
+}
+
 TEST(PlaybackTest, ANameMustBeKnownSomewhereInTheFile) {
   const std::string bytes = RecordingOf(
       {SchemaOf("a"), Hits(1, 2),

@@ -19,6 +19,7 @@
 #include "tracerd/client/probe.h"
 #include "tracerd/client/recorder.h"
 #include "tracerd/client/recording.h"
+#include "tracerd/client/remote.h"
 #include "tracerd/client/source.h"
 #include "tracerd/client/stream.h"
 #include "tracerd/client/subscription.h"
@@ -37,7 +38,7 @@ std::string DefaultSocket();
 // A word for programs, such as "UNKNOWN_FUNCTION" or "NO_DAEMON".
 std::string ErrorReason(const absl::Status& status);
 
-// One connection to a daemon. It is not made again once it is lost.
+// One connection to a daemon. Only a remote one is made again once it is lost.
 //
 // Copies and streams share the connection, which closes with the last of them. Every method may be
 // called from any thread, and waits for the daemon's answer.
@@ -45,6 +46,12 @@ class Client {
  public:
   // Fails with the reason NO_DAEMON if nothing listens there, or MISSING_PRIVILEGE.
   static absl::StatusOr<Client> Connect(const std::string& socket = DefaultSocket());
+
+  // Checks the address and the files. The first call connects, and names the cause if it cannot.
+  static absl::StatusOr<Client> ConnectRemote(const Remote& remote);
+
+  // Remote::address, or "" for a daemon on this machine.
+  std::string host() const;
 
   // Starts a daemon that serves this connection alone. Closing the connection waits until that
   // daemon has cleaned up and gone. `program` is looked up on PATH unless it holds a '/'.
@@ -63,8 +70,13 @@ class Client {
   absl::StatusOr<std::vector<EventInfo>> ListEvents(
       const std::vector<std::string>& globs = {}) const;
 
-  // Returns once everything is armed: each hit from then on is accounted for.
+  // Returns once everything is armed: each hit from then on is accounted for. A remote
+  // stream outlasts a broken connection and a restart of the daemon.
   absl::StatusOr<Stream> Subscribe(const Subscription& subscription) const;
+  // One stream from remote clients, merged by wall-clock time. It fails only if all of them do;
+  // Summary::hosts tells of each. Subscription::count is for all together.
+  static absl::StatusOr<Stream> SubscribeAll(const std::vector<Client>& clients,
+                                             const Subscription& subscription);
   absl::StatusOr<std::vector<StreamInfo>> ListStreams() const;
   // Ends any client's stream in good order.
   absl::Status CancelStream(uint64_t id) const;

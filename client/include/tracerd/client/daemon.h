@@ -31,6 +31,10 @@ struct DaemonStatus {
   uint32_t stream_count = 0;
   uint32_t drain_threads = 0;
   std::vector<std::string> activities;  // long work in progress, as sentences for people
+  std::string identity;            // the caller's, such as "user:alice" or "certificate:dashboard"
+  std::vector<std::string> roles;  // the caller's
+  std::string listen_address;      // where it serves TLS, if it does
+  std::string machine;             // its name
 };
 
 // An open stream, of any client.
@@ -49,6 +53,8 @@ struct StreamInfo {
   Budget budget;                       // in force
   std::vector<std::string> throttled;  // the events that are armed only in turns
   std::string recorder;                // that it feeds or reads
+  std::string owner;                   // the subscriber's identity
+  bool detached = false;               // its call has broken off, and it is kept to be resumed
 };
 
 // What a reload did. An entry is a kind and a name, such as "probe slow_read".

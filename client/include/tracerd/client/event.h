@@ -22,10 +22,13 @@
 
 namespace tracerd::client {
 
+class Batch;
+
 namespace internal {
 struct BatchData;
 struct FieldLayout;
 struct TableData;
+const BatchData& DataOf(const Batch& batch);
 }  // namespace internal
 
 struct Ancestor {
@@ -48,6 +51,8 @@ struct Task {
 
   std::map<std::string, MissingReason> missing;  // members above that were wanted but not known
   std::vector<std::string> truncated;            // members above that were cut at their limit
+
+  std::string host;  // Remote::address, if the daemon is remote
 };
 
 // The value of a field, or of one of its members or elements.
@@ -115,6 +120,9 @@ class Event {
   // Compares names, so prefer field() where speed matters.
   std::optional<Value> Find(std::string_view name) const;
 
+  // The name of a kernel address in a field with Display::kKernelSymbol, such as "vfs_read+0x1c".
+  std::optional<std::string_view> Symbol(uint64_t address) const;
+
   // Positions in Batch::schemas() and Batch::tasks(), for work that is done once per batch.
   size_t schema_index() const { return schema_index_; }
   size_t task_index() const { return task_index_; }
@@ -170,10 +178,9 @@ class Batch {
   std::span<const Schema* const> schemas() const;
   std::span<const Task> tasks() const;
 
-  // The name of a kernel address in a field with Display::kKernelSymbol, such as "vfs_read+0x1c".
-  std::optional<std::string_view> Symbol(uint64_t address) const;
-
  private:
+  friend const internal::BatchData& internal::DataOf(const Batch& batch);
+
   std::shared_ptr<const internal::BatchData> data_;
 };
 

@@ -91,6 +91,7 @@ struct Probe {
   std::optional<Time> expire_time;
   Load load;                // in all its streams together
   std::string declared_in;  // a configuration file
+  std::string owner;        // who may replace and remove it, besides an admin
 };
 
 struct AddOptions {

@@ -54,6 +54,7 @@ struct Recorder {
   uint64_t kept_bytes = 0;
   std::optional<Time> oldest_time;  // where its history begins
   uint64_t lost_on_disk = 0;        // events that its segments lack
+  std::string owner;                // who may replace and remove it, besides an admin
 };
 
 struct AddedRecorder {

@@ -33,7 +33,7 @@ enum class Display : uint8_t {
   kHex,
   kSymbolic,      // the entry of Type::names that equals the value
   kFlags,         // the entries of Type::names whose bits are all set
-  kKernelSymbol,  // Batch::Symbol() of the value
+  kKernelSymbol,  // Event::Symbol() of the value
   kDuration,      // nanoseconds
   kCharacter,
 };

@@ -34,19 +34,26 @@ class Stream {
   // Abandons a stream that has not ended. The daemon then disarms its probes.
   ~Stream();
 
-  // Names it in Client::ListStreams() and Client::CancelStream(). Zero for recordings.
+  // Names it in Client::ListStreams() and Client::CancelStream(). Zero for recordings and for
+  // several hosts. A remote stream gets another when it subscribes anew.
   uint64_t id() const;
   // The events that the subscription selected.
   const std::vector<std::string>& events() const;
   // The probes that were made for this stream alone.
   const std::vector<Probe>& private_probes() const;
+  // The remote hosts on which it began.
+  const std::vector<std::string>& hosts() const;
   // The header of the first recording that it plays, unless that is damaged.
   const std::optional<RecordingInfo>& recording() const;
 
   // Also writes what Next() reads, as a recording, to a copy of `fd`. Call it before the first
   // Next(). Events that the disk does not take are then told as Lost, and counted so in the
-  // Summary.
-  absl::Status RecordTo(int fd);
+  // Summary. A recording is of one host, which `host` names if there are several.
+  absl::Status RecordTo(int fd, const std::string& host = "");
+
+  // The place after the last message from Next(), as the API's `resume_after` takes it. Empty but
+  // while a stream from a remote client's Subscribe() is being read.
+  std::string cursor();
 
   // Waits for the next message. After a Summary or an error, every call fails.
   absl::StatusOr<Message> Next();
@@ -59,7 +66,7 @@ class Stream {
 
  private:
   friend class Client;
-  class Impl;
+  struct Impl;
   explicit Stream(std::unique_ptr<Impl> impl);
 
   std::unique_ptr<Impl> impl_;

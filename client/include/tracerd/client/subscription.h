@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "absl/status/status.h"
 #include "tracerd/client/probe.h"
 #include "tracerd/client/time.h"
 
@@ -61,6 +62,7 @@ enum class LossStage : uint8_t {
   kQueue,     // this subscriber read too slowly
   kDecode,    // the record did not match its format
   kDisk,      // a recording could not be written, or is damaged
+  kNetwork,   // sent on a connection that broke, and no longer kept when the stream was resumed
 };
 
 // Hits that this subscriber will not get.
@@ -68,14 +70,16 @@ struct Lost {
   Time time;
   uint64_t count = 0;
   LossStage stage{};
+  std::string host;  // if it is remote
 };
 
 // Time during which a probe saw nothing because it was not armed. Sent when it opens and closes.
 struct Gap {
-  std::string probe;
+  std::string probe;  // empty for all of them
   Time from;
   std::optional<Time> to;  // unset while it is open
   std::string reason;      // a stable word, such as "file_changed"
+  std::string host;        // if it is remote
 };
 
 struct Notice {
@@ -83,6 +87,7 @@ struct Notice {
   std::string code;   // a stable word, such as "resolved_again"
   std::string probe;  // may be empty
   std::string message;
+  std::string host;  // if it is remote
 };
 
 // Sent after a second without any other message: the stream is quiet, not stuck.
@@ -99,6 +104,7 @@ enum class EndReason : uint8_t {
   kProbesRemoved,
   kShutdown,
   kRecorderRemoved,
+  kAccessWithdrawn,
 };
 
 // A subscriber's account. Hits = delivered + filtered + lost.
@@ -111,6 +117,10 @@ struct Summary {
   EndReason end_reason = EndReason::kNone;
   uint64_t missed = 0;  // hits by any process that the kernel could not handle; beside the sum
   uint64_t late = 0;    // events delivered after a later one
+  std::string host;     // if it is remote
+  // Why a remote host was given up. The counts are then of what had come.
+  absl::Status failure;
+  std::vector<Summary> hosts;  // the parts of a merged stream; `failure` is the first of theirs
 };
 
 // The stable lower-case words of tracectl's JSON, such as "ppid", "ring" and "target_exited".
