@@ -86,6 +86,7 @@ Recorder::Recorder(internal::StoredRecorder definition, subscriptions::Hub& hub,
       triggers_.push_back(*std::move(made));
     }
   }
+  event_words_.insert(definition_.event_words().begin(), definition_.event_words().end());
   standing_.set_state(v1::RECORDER_STATE_WAITING);
   standing_.mutable_totals()->set_complete(true);
 }
@@ -105,12 +106,21 @@ bool Recorder::Review() {
 
 absl::Status Recorder::Open(v1::SubscribeRequest request) {
   ASSIGN_OR_RETURN(const probes::Caller caller, authorize_(definition_, request));
+  std::set<std::string> words;
+  for (const std::string& word : std::exchange(*request.mutable_events_or_specs(), {})) {
+    *(event_words_.contains(word) ? request.add_events() : request.add_events_or_specs()) = word;
+    words.insert(word);
+  }
   ASSIGN_OR_RETURN(auto settings, Prepare(spec(), request, caller, hub_));
+  for (const subscriptions::Event& event : settings.events) {
+    if (event.is_private) words.erase(event.probe->family->spec());
+  }
   std::vector<std::string> names;
   for (const subscriptions::Event& event : settings.events) names.push_back(event.name);
   ASSIGN_OR_RETURN(auto subscriber, hub_.Subscribe(request, std::move(settings), caller));
   const std::scoped_lock lock(mutex_);
   subscriber_ = std::move(subscriber);
+  event_words_ = std::move(words);
   if (stopping_) hub_.Cancel(subscriber_->id()).IgnoreError();
   standing_.mutable_events()->Assign(names.begin(), names.end());
   standing_.set_state(v1::RECORDER_STATE_RECORDING);
@@ -305,6 +315,13 @@ absl::StatusOr<v1::Snapshot> Recorder::SaveSnapshot() {
   v1::RecordingHeader header = Header();
   header.set_kind(v1::SNAPSHOT_KIND_REQUESTED);
   return archive_.Save(std::move(header), history_.Kept(), history_, spec().quota_bytes());
+}
+
+internal::StoredRecorder Recorder::ToStored() const {
+  internal::StoredRecorder stored = definition_;
+  const std::scoped_lock lock(mutex_);
+  stored.mutable_event_words()->Assign(event_words_.begin(), event_words_.end());
+  return stored;
 }
 
 v1::Recorder Recorder::Describe() const {

@@ -7,6 +7,7 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <thread>
 
 #include "daemon/recorders/segments.h"
@@ -48,6 +49,7 @@ class Recorder {
   void Stop(v1::EndReason reason);
 
   const internal::StoredRecorder& definition() const { return definition_; }
+  internal::StoredRecorder ToStored() const;
   const std::string& owner() const { return definition_.identity().name(); }
   const History& history() const { return history_; }
   v1::Recorder Describe() const;
@@ -88,6 +90,7 @@ class Recorder {
   std::condition_variable changed_;
   std::shared_ptr<subscriptions::Subscriber> subscriber_;
   v1::Recorder standing_;  // its state, events, and the account of the streams that have ended
+  std::set<std::string> event_words_;
   std::string disk_problem_;
   uint64_t catch_ups_asked_ = 0;
   uint64_t catch_ups_done_ = 0;

@@ -43,7 +43,7 @@ Recorders::Entries Recorders::Current() const {
 absl::Status Recorders::Save(const Entries& entries) const {
   internal::RecordersFile file;
   for (const auto& [name, entry] : entries) {
-    if (entry.declared_in.empty()) *file.add_recorders() = entry.recorder->definition();
+    if (entry.declared_in.empty()) *file.add_recorders() = entry.recorder->ToStored();
   }
   return state_.Save(kRecordersFile, file);
 }

@@ -1,6 +1,7 @@
 #include "daemon/subscriptions/hub.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 #include <poll.h>
 #include <pthread.h>
 #include <spdlog/spdlog.h>
@@ -14,6 +15,10 @@ namespace tracerd::subscriptions {
 namespace {
 
 constexpr uint64_t kTickNs = 100 * kNsPerMs;
+// Once streams have stopped ending for this long, the memory of their queues goes back to the
+// system.
+constexpr uint64_t kTrimAfterNs = 2 * kNsPerSecond;
+
 constexpr uint64_t kQuickTickNs = 10 * kNsPerMs;
 
 probes::Probes ProbesOf(const std::vector<Event>& events) {
@@ -329,6 +334,8 @@ void Hub::End(const Endings& endings) {
   }
   pool_.engine().RunSoon([&] { UpdateOwnProcesses(); });
   registry_.OnUseChanged();
+  trim_due_ns_ = MonotonicNs() + kTrimAfterNs;
+  wakeup_.Signal();
 }
 
 // Returns whether the next check should follow soon.
@@ -385,8 +392,11 @@ void Hub::Monitor() {
         fds.push_back({signal->get(), POLLIN, 0});
       }
     }
-    const bool idle = streams_.empty();
+    const bool trim = now_ns >= trim_due_ns_;
+    if (trim) trim_due_ns_ = UINT64_MAX;
+    const bool idle = streams_.empty() && trim_due_ns_ == UINT64_MAX;
     lock.unlock();
+    if (trim) malloc_trim(0);
     poll(fds.data(), fds.size(), idle ? -1 : static_cast<int>((until_ns - now_ns) / kNsPerMs) + 1);
   }
 }

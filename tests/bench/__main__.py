@@ -6,14 +6,14 @@ import os
 import tempfile
 from pathlib import Path
 
-from bench import control, events, growth, guard
+from bench import control, events, growth, guard, soak
 from bench.lab import Lab
 from bench.row import HEADER
 
 PARTS = {part.__name__: part for part in (
     events.cpu, events.flood, events.hit, events.subscribers, events.latency, control.idle,
     events.stopped, control.resolve, control.one_shot, control.glob, control.cheap_sites,
-    growth.growth, growth.merging, growth.resources, guard.guard)}
+    growth.growth, growth.merging, growth.resources, guard.guard, soak.soak)}
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="tracerd-bench-") as folder:
         with contextlib.closing(Lab(arguments.programs.resolve(), Path(folder))) as lab:
             print(HEADER, flush=True)
-            for name in arguments.parts or PARTS:
+            for name in arguments.parts or [name for name in PARTS if name != "soak"]:
                 for row in PARTS[name](lab):
                     print(row, flush=True)
 

@@ -14,8 +14,9 @@ from bench.row import Row
 from guest.kernels import find_kernel
 
 # Lines with a local, in Debian's 6.1. Each is resolved once, so no answer can be remembered.
-KERNEL_SPECS = ["getname_flags:72 result", "vfs_read:27 ret", "do_sys_openat2:17 tmp",
-                "tcp_sendmsg:6 ret", "vfs_write:29 ret", "ksys_read:12 pos", "do_mkdirat:13 dentry"]
+KERNEL_SPECS = ["getname_flags:72 result", "do_sys_openat2:17 tmp", "tcp_sendmsg:6 ret",
+                "ksys_read:12 pos", "do_mkdirat:13 dentry", "do_filp_open:9 flags",
+                "vfs_statx:20 error"]
 
 
 def _switches(daemon: Daemon) -> int:

@@ -22,9 +22,14 @@ def _reflection_file() -> bytes:
 
 
 class Api:
-    def __init__(self, socket: Path) -> None:
+    def __init__(self, where: Path | str, credentials: Any = None) -> None:
+        """`where` is a Unix socket or a TCP address."""
         # A fixed window keeps gRPC from buffering much for a test that does not read.
-        self._channel = grpc.insecure_channel(f"unix:{socket}", [("grpc.http2.bdp_probe", 0)])
+        options = [("grpc.http2.bdp_probe", 0), ("grpc.use_local_subchannel_pool", 1),
+                   ("grpc.enable_http_proxy", 0)]
+        target = f"unix:{where}" if isinstance(where, Path) else where
+        self._channel = (grpc.secure_channel(target, credentials, options) if credentials
+                         else grpc.insecure_channel(target, options))
         self._pool = descriptor_pool.DescriptorPool()
         self._factory = message_factory.MessageFactory(self._pool)
         self._pool.AddSerializedFile(_reflection_file())
@@ -56,6 +61,10 @@ class Api:
         messages = self.call("Subscribe", **request)
         assert next(messages).HasField("ready")
         return messages
+
+    def methods(self) -> list[str]:
+        self.call("GetStatus")
+        return [method.name for method in self._pool.FindServiceByName(TRACER).methods]
 
     def close(self) -> None:
         self._channel.close()
