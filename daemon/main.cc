@@ -1,5 +1,6 @@
 // tracerd: starts the layers, accepts clients until it is told to stop, and stops them in order.
 
+#include <malloc.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/resource.h>
@@ -35,6 +36,10 @@ void PrepareProcess() {
   signal(SIGPIPE, SIG_IGN);
   signal(SIGXFSZ, SIG_IGN);  // a file's size limit is then like a full disk
   TakeOver({SIGIO});         // for kernel::FileAlarm
+
+  // Only the first arena gives all its free memory back. The way of an event allocates once a
+  // batch.
+  mallopt(M_ARENA_MAX, 1);
 
   // A stream takes a descriptor for each event, CPU and thread.
   constexpr rlim_t kWanted = rlim_t{1} << 20;

@@ -108,6 +108,7 @@ class Hub {
   Guard guard_;
   std::atomic<uint64_t> last_id_ = 0;
   uint64_t misses_due_ns_ = 0;
+  uint64_t ended_ns_ = 0;  // when the last stream ended
   uint64_t trim_due_ns_ = UINT64_MAX;
   bool stopping_ = false;
   std::thread monitor_;
