@@ -115,12 +115,14 @@ absl::Status Recorder::Open(v1::SubscribeRequest request) {
   for (const subscriptions::Event& event : settings.events) {
     if (event.is_private) words.erase(event.probe->family->spec());
   }
+  const event::Details details = settings.details;
   std::vector<std::string> names;
   for (const subscriptions::Event& event : settings.events) names.push_back(event.name);
   ASSIGN_OR_RETURN(auto subscriber, hub_.Subscribe(request, std::move(settings), caller));
   const std::scoped_lock lock(mutex_);
   subscriber_ = std::move(subscriber);
   event_words_ = std::move(words);
+  details_ = details;
   if (stopping_) hub_.Cancel(subscriber_->id()).IgnoreError();
   standing_.mutable_events()->Assign(names.begin(), names.end());
   standing_.set_state(v1::RECORDER_STATE_RECORDING);
@@ -315,6 +317,11 @@ absl::StatusOr<v1::Snapshot> Recorder::SaveSnapshot() {
   v1::RecordingHeader header = Header();
   header.set_kind(v1::SNAPSHOT_KIND_REQUESTED);
   return archive_.Save(std::move(header), history_.Kept(), history_, spec().quota_bytes());
+}
+
+event::Details Recorder::details() const {
+  const std::scoped_lock lock(mutex_);
+  return details_;
 }
 
 internal::StoredRecorder Recorder::ToStored() const {

@@ -53,6 +53,7 @@ class Recorder {
   const std::string& owner() const { return definition_.identity().name(); }
   const History& history() const { return history_; }
   v1::Recorder Describe() const;
+  event::Details details() const;
 
   // Breaks its stream off if its owner's rights no longer cover that. Returns whether it did.
   bool Review();
@@ -91,6 +92,7 @@ class Recorder {
   std::shared_ptr<subscriptions::Subscriber> subscriber_;
   v1::Recorder standing_;  // its state, events, and the account of the streams that have ended
   std::set<std::string> event_words_;
+  event::Details details_;
   std::string disk_problem_;
   uint64_t catch_ups_asked_ = 0;
   uint64_t catch_ups_done_ = 0;

@@ -36,6 +36,7 @@ absl::StatusOr<std::shared_ptr<Replay>> Replay::Open(const v1::SubscribeRequest&
                                     .events = {request.events().begin(), request.events().end()},
                                     .from_wall_ns = from_wall_ns,
                                     .count = request.count()}));
+  sieve.SetCarried(recorder->details());
   recorder->CatchUp();
   const History& history = recorder->history();
   const v1::Recorder described = recorder->Describe();

@@ -9,6 +9,7 @@ absl::StatusOr<Trigger> Trigger::Create(const v1::Trigger& spec, uint64_t most_b
   filter::Selection selection{.filter = spec.condition()};
   if (!spec.event().empty()) selection.events = {spec.event()};
   ASSIGN_OR_RETURN(filter::Sieve sieve, filter::Sieve::Create(std::move(selection)));
+  sieve.SetCarried({.cmdline = true, .ancestors = true});
   return Trigger(spec, std::move(sieve), most_bytes);
 }
 

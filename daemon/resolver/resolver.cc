@@ -172,10 +172,15 @@ class Resolver::State {
   }
 
   absl::StatusOr<Parcel> Ask(const Question& question, Broker& broker, const Rights& rights) {
-    ASSIGN_OR_RETURN(Parcel parcel,
-                     rights.confined ? ConfinedSupervisor(*rights.confined)->Ask(question, broker)
-                                     : supervisor_.Ask(question, broker));
-    if (rights.kernel || parcel.message.answer().has_file()) return parcel;
+    absl::StatusOr<Parcel> parcel =
+        rights.confined ? ConfinedSupervisor(*rights.confined)->Ask(question, broker)
+                        : supervisor_.Ask(question, broker);
+    if (rights.kernel || (parcel.ok() && parcel->message.answer().has_file())) return parcel;
+    if (absl::IsNotFound(parcel.status()) && question.scope().file().empty()) {
+      return NotFound(ReasonOf(parcel.status()),
+                      MessageOf(parcel.status()) + "\n  you may not probe the kernel");
+    }
+    RETURN_IF_ERROR(parcel.status());
     return KernelDenied();
   }
 

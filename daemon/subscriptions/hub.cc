@@ -15,9 +15,10 @@ namespace tracerd::subscriptions {
 namespace {
 
 constexpr uint64_t kTickNs = 100 * kNsPerMs;
-// Once streams have stopped ending for this long, the memory of their queues goes back to the
-// system.
-constexpr uint64_t kTrimAfterNs = 2 * kNsPerSecond;
+// After a stream has ended, free memory goes back to the system at growing intervals, since its
+// queue and its connection can outlast it.
+constexpr uint64_t kFirstTrimNs = 2 * kNsPerSecond;
+constexpr uint64_t kLastTrimNs = 1000 * kNsPerSecond;
 
 constexpr uint64_t kQuickTickNs = 10 * kNsPerMs;
 
@@ -334,7 +335,8 @@ void Hub::End(const Endings& endings) {
   }
   pool_.engine().RunSoon([&] { UpdateOwnProcesses(); });
   registry_.OnUseChanged();
-  trim_due_ns_ = MonotonicNs() + kTrimAfterNs;
+  ended_ns_ = MonotonicNs();
+  trim_due_ns_ = std::min(trim_due_ns_, ended_ns_ + kFirstTrimNs);
   wakeup_.Signal();
 }
 
@@ -393,8 +395,12 @@ void Hub::Monitor() {
       }
     }
     const bool trim = now_ns >= trim_due_ns_;
-    if (trim) trim_due_ns_ = UINT64_MAX;
-    const bool idle = streams_.empty() && trim_due_ns_ == UINT64_MAX;
+    if (trim) {
+      const uint64_t pause_ns = std::max(now_ns - ended_ns_, kFirstTrimNs);
+      trim_due_ns_ = pause_ns < kLastTrimNs ? now_ns + pause_ns : UINT64_MAX;
+    }
+    if (streams_.empty()) until_ns = trim_due_ns_;
+    const bool idle = until_ns == UINT64_MAX;
     lock.unlock();
     if (trim) malloc_trim(0);
     poll(fds.data(), fds.size(), idle ? -1 : static_cast<int>((until_ns - now_ns) / kNsPerMs) + 1);

@@ -117,7 +117,7 @@ def test_every_call_as_every_kind_of_caller(host, secure, puppet):
         roots = secured.root.call("Subscribe", events=["hit"], target={"pids": [puppet.pid]})
         stream_id = next(roots).ready.stream_id
         for method, request, allowed in rows:
-            text = json.dumps(request).replace("NAME", name).replace("ROOTS", str(stream_id))
+            text = json.dumps(request).replace("NAME", f"of_{name}").replace("ROOTS", str(stream_id))
             result = outcome(api, method, **json.loads(text))
             refused = result.startswith(("PERMISSION_DENIED", "NOT_FOUND: no stream",
                                          "NOT_FOUND: no snapshot within"))

@@ -143,11 +143,10 @@ def test_two_hundred_clients_that_stall_and_vanish_leave_nothing(host, secure, p
     puppet.do("hit", 1, 20_000)
     good.count_hits(20_000)
     assert answers(secured.remote("a"))
-    wait_until(lambda: not host.shell(f"cat /proc/{pid}/task/*/children"), "the worker has gone")
     descriptors, kib = holdings(pid)
 
     with contextlib.closing(Relay(secured.address)) as relay, contextlib.ExitStack() as stack:
-        stalled = [secured.remote("a", address=relay.address).subscribe(
+        stalled = [secured.remote("a", address=relay.address).taught_by(secured.root).subscribe(
             **request, encoding="ENCODING_COLUMNS", linger=f"{i % 2}s") for i in range(190)]
         for _ in range(10):  # these never finish a handshake
             stack.enter_context(socket.create_connection(tuple(secured.address.split(":"))))

@@ -62,6 +62,11 @@ class Api:
         assert next(messages).HasField("ready")
         return messages
 
+    def taught_by(self, other: "Api") -> "Api":
+        """Spares it the reflection that the other has done."""
+        self._pool, self._factory, self._known = other._pool, other._factory, other._known
+        return self
+
     def methods(self) -> list[str]:
         self.call("GetStatus")
         return [method.name for method in self._pool.FindServiceByName(TRACER).methods]
