@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 
-from bench.lab import HIT, SEEK, Daemon, Lab, Load, finish, median_of, reap, wait_until
+from bench.lab import HIT, SEEK, Daemon, Lab, Load, Word, finish, median_of, reap, wait_until
 from bench.peers import PERF_EVENT, perf, perf_probe
 from bench.row import Row
 from guest.kernels import find_kernel
@@ -79,7 +79,7 @@ def one_shot(lab: Lab) -> Iterator[Row]:
             lab.run(*perf(lab), "script", "-i", "perf.data")
         return (time.monotonic() - start) * 1e3
 
-    ours = [lab.programs / "tracectl", "trace", "-x", lab.load, HIT, "--", "true"]
+    ours: list[Word] = [lab.programs / "tracectl", "trace", "-x", lab.load, HIT, "--", "true"]
     yield Row("`tracectl trace -x FILE SPEC -- true` with no daemon",
               median_of(7, lambda: lab.time_ms(*ours)), "ms", "perf probe, record, script, --del",
               median_of(7, with_perf), 1 / 2)

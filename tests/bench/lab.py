@@ -38,7 +38,7 @@ def reap(process: Process) -> float:
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode != 0:
         raise subprocess.CalledProcessError(process.returncode, process.args)
-    return (usage.ru_utime + usage.ru_stime) * 1e9
+    return float(usage.ru_utime + usage.ru_stime) * 1e9
 
 
 def count_lines(path: Path) -> int:

@@ -107,18 +107,19 @@ def test_every_call_as_every_kind_of_caller(host, secure, puppet):
     rows = table(host, own.pid, puppet.pid, snapshot)
     assert {method for method, _, _ in rows} == set(secured.root.methods()), "a call has no row"
 
-    callers = {"root": ("a", secured.root), "admin": ("a", secured.remote("admin")),
-               "operator": ("o", secured.remote("operator")),
-               "user": ("o", secured.local(OPERATOR)), "member": ("o", secured.local(MEMBER, GROUP)),
-               "limited": ("l", secured.remote("limited")), "viewer": ("v", secured.remote("viewer")),
-               "nobody": ("s", secured.local(NOBODY)), "stranger": ("-", secured.remote("stranger"))}
+    callers = {"root": ("a", secured.root), "nobody": ("s", secured.local(NOBODY)),
+               "user": ("o", secured.local(OPERATOR)), "reader": ("v", secured.local(VIEWER)),
+               "member": ("o", secured.local(MEMBER, GROUP))}
+    for name in "admin", "operator", "limited", "viewer":
+        callers[name] = name[0], secured.remote(name)
+    callers["stranger"] = "-", secured.remote("stranger")
     wrong = []
     for name, (kind, api) in callers.items():
         roots = secured.root.call("Subscribe", events=["hit"], target={"pids": [puppet.pid]})
         stream_id = next(roots).ready.stream_id
         for method, request, allowed in rows:
-            text = json.dumps(request).replace("NAME", f"of_{name}").replace("ROOTS", str(stream_id))
-            result = outcome(api, method, **json.loads(text))
+            text = json.dumps(request).replace("NAME", f"of_{name}")
+            result = outcome(api, method, **json.loads(text.replace("ROOTS", str(stream_id))))
             refused = result.startswith(("PERMISSION_DENIED", "NOT_FOUND: no stream",
                                          "NOT_FOUND: no snapshot within"))
             if not (result == "OK" if kind in allowed else refused):

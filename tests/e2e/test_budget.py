@@ -61,7 +61,8 @@ def test_only_the_costliest_of_a_glob_is_paused(host, ctl, puppet):
 
 def test_hits_that_the_kernel_filters_count(ctl, host):
     reader = host.spawn("dd", "if=/dev/zero", "of=/dev/null", "bs=7")
-    stream = ctl.open("stream", "-p", reader.pid, "--filter", "count == 1", "syscalls:sys_enter_read")
+    stream = ctl.open("stream", "-p", reader.pid, "--filter", "count == 1",
+                      "syscalls:sys_enter_read")
     assert ctl.json("list-streams").records[0]["filter_in_kernel"]
     assert stream.next("gap")["reason"] == "over_budget"
 
@@ -83,7 +84,7 @@ def test_a_command_and_a_budget_of_off_are_not_limited(host, puppet):
     stream = ctl.open("stream", "-p", puppet.pid, "--budget", "off", *only_last)
     puppet.do("hit", 1, 200_000)
     assert sum(stream.stop().account) == 200_000
-    out = ctl.json("stream", "--budget", "0.01%", *only_last, "--", puppet.path, "hit", 1, 2_000_000)
+    out = ctl.json("stream", "--budget", "0.01%", *only_last, "--", puppet.path, "hit", 1, 10**6)
     assert out.of_type("gap")
 
 

@@ -151,6 +151,6 @@ def test_what_is_declared_is_changed_only_in_its_file(files, host):
 def test_a_probe_that_no_longer_resolves_does_not_stop_the_start(files):
     files.drop("a.toml", probe("gone=hitt") + probe(HIT))
     daemon = files.start()
-    assert {record["name"]: record["state"] for record in daemon.ctl.json("list-probes").records} == {
-        "gone": "waiting", "hit": "idle"}
+    listed = daemon.ctl.json("list-probes").records
+    assert {one["name"]: one["state"] for one in listed} == {"gone": "waiting", "hit": "idle"}
     assert changes(daemon) == {}

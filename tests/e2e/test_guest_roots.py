@@ -17,7 +17,8 @@ class Container:
         guest.shell(f"""mkdir -p {image}/opt {own}/root {own}/upper {own}/work {self.cgroup}
                         test -e {image}{PROGRAM} || cp {built} {image}{PROGRAM}""")
         self.process = guest.spawn("unshare", "--mount", "sh", "-ec", f"""
-            mount -t overlay -o lowerdir={image},upperdir={own}/upper,workdir={own}/work x {own}/root
+            cd {own}
+            mount -t overlay -o lowerdir={image},upperdir=upper,workdir=work overlay root
             echo $$ >{self.cgroup}/cgroup.procs
             exec chroot {own}/root {PROGRAM}""")
         self.call(0)

@@ -27,8 +27,8 @@ def own(host):
 
 def test_nobody_traces_a_command(host, nobody):
     path = host.puppet_path
-    out = nobody.json("trace", "-x", path, "--with", "uid,exe", HIT, "--", path, "hit", 1, 50, "exec",
-                      "hit", 51, 50)
+    out = nobody.json("trace", "-x", path, "--with", "uid,exe", HIT, "--", path, "hit", 1, 50,
+                      "exec", "hit", 51, 50)
     assert out.values("n") == list(range(1, 101)) and out.summary["complete"]
     assert out.values("parity")[:2] == ["odd", "even"]
     assert [event["fields"].get("square") for event in out.events[3:6]] == [16, None, 36]
@@ -93,7 +93,7 @@ def test_each_user_has_names_of_their_own(secured, nobody, puppet, own):
     stream = nobody.open("stream", "-p", own.pid, "hit")
     own.do("hit", 4, 1)
     puppet.do("hit", 5, 1)
-    assert [(event["probe"], event["fields"]["n"]) for event in stream.stop().events] == [("hit", 4)]
+    assert stream.stop().values("n", "hit") == [4]
     assert [record["name"] for record in nobody.json("remove-probe", "*").records] == ["hit"]
 
 

@@ -119,8 +119,8 @@ def test_segments_rotate_and_the_oldest_go(daemon, api, puppet):
 def test_a_full_disk_is_counted_loss(host, puppet):
     state = host.folder / "daemon.state"
     state.mkdir()
-    daemon = host.start_daemon(wrapper=["unshare", "--mount", "sh", "-ec",
-                                        f'mount -t tmpfs -o size=512K none {state}; exec "$@"', "sh"])
+    mount = f'mount -t tmpfs -o size=512K none {state}; exec "$@"'
+    daemon = host.start_daemon(wrapper=["unshare", "--mount", "sh", "-ec", mount, "sh"])
     inside = f"/proc/{daemon.process.pid}/root{state}"
     ctl = daemon.ctl
     add(ctl, puppet, "--continuous", HIT)

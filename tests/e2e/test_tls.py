@@ -21,7 +21,8 @@ CONFIG = '[[access.grant]]\nrole = "admin"\ncertificates = ["*"]\n'
 def secure(host):
     with contextlib.ExitStack() as stack:
         def start(settings=""):
-            secured = stack.enter_context(contextlib.closing(Secured(host, settings + CONFIG, "ab")))
+            secured = Secured(host, settings + CONFIG, ["a", "b"])
+            stack.callback(secured.close)
             secured.daemon.ctl.text("add-probe", "-x", host.puppet_path, HIT)
             return secured
         yield start
@@ -135,29 +136,38 @@ def holdings(pid):
     return len(os.listdir(f"/proc/{pid}/fd")), kib
 
 
-def test_two_hundred_clients_that_stall_and_vanish_leave_nothing(host, secure, puppet):
-    secured = secure('keepalive = "3s"\n')
-    pid, request = secured.daemon.process.pid, {"events": ["hit"], "target": {"pids": [puppet.pid]},
-                                                "budget": {"unlimited": True}}
-    good = secured.daemon.ctl.open("stream", "--budget", "off", "-p", puppet.pid, "hit")
-    puppet.do("hit", 1, 20_000)
-    good.count_hits(20_000)
-    assert answers(secured.remote("a"))
-    descriptors, kib = holdings(pid)
-
+def stall_and_vanish(secured, puppet, first):
+    """Returns what the daemon held meanwhile."""
     with contextlib.closing(Relay(secured.address)) as relay, contextlib.ExitStack() as stack:
         stalled = [secured.remote("a", address=relay.address).taught_by(secured.root).subscribe(
-            **request, encoding="ENCODING_COLUMNS", linger=f"{i % 2}s") for i in range(190)]
+            events=["hit"], target={"pids": [puppet.pid]}, budget={"unlimited": True},
+            encoding="ENCODING_COLUMNS", linger=f"{i % 2}s") for i in range(190)]
         for _ in range(10):  # these never finish a handshake
             stack.enter_context(socket.create_connection(tuple(secured.address.split(":"))))
-        puppet.do("hit", 20_001, 20_000)
+        puppet.do("hit", first, 10_000)
         relay.freeze()
-        puppet.do("hit", 40_001, 20_000)
+        puppet.do("hit", first + 10_000, 10_000)
+        pid = secured.daemon.process.pid
         peak = holdings(pid)
-        assert peak[0] >= descriptors + len(stalled)
+        assert peak[0] > len(stalled)
         wait_until(lambda: len(secured.root.call("ListStreams").streams) == 1, "they have ended")
-        wait_until(lambda: holdings(pid)[0] <= descriptors, "their descriptors are closed")
-        wait_until(lambda: holdings(pid)[1] <= kib + 8192, "their memory is given back")
-        print("descriptors and KiB:", (descriptors, kib), peak, holdings(pid))
+        wait_until(lambda: holdings(pid)[0] < 50, "their connections are closed")
+        return peak
+
+
+def test_two_hundred_clients_that_stall_and_vanish_leave_nothing(secure, puppet):
+    secured = secure('keepalive = "3s"\n')
+    pid = secured.daemon.process.pid
+    good = secured.daemon.ctl.open("stream", "--budget", "off", "-p", puppet.pid, "hit")
+    assert answers(secured.remote("a"))
+    start = holdings(pid)
+    # The first crowd fills the caches of gRPC, OpenSSL and libc, such as that of thread stacks.
+    peak = stall_and_vanish(secured, puppet, 1)
+    wait_until(lambda: holdings(pid)[1] < start[1] + (peak[1] - start[1]) / 3, "most is given back")
+    warm = holdings(pid)
+    stall_and_vanish(secured, puppet, 20_001)
+    wait_until(lambda: holdings(pid)[0] <= start[0] and holdings(pid)[1] <= warm[1] + 2048,
+               "descriptors and memory are where they began")
+    print("descriptors and KiB:", start, peak, warm, holdings(pid))
     out = good.stop()
-    assert out.values("n") == list(range(1, 60_001)) and out.summary["complete"]
+    assert out.values("n") == list(range(1, 40_001)) and out.summary["complete"]

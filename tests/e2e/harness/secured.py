@@ -88,7 +88,8 @@ class Secured:
         self._tracectl = host.install(TRACECTL)
 
     def make_certificates(self, folder: Path, *clients: str) -> None:
-        self._host.run(TRACECTL, "make-certs", folder, "--server", "127.0.0.1", "--client", *clients)
+        self._host.run(TRACECTL, "make-certs", folder, "--server", "127.0.0.1",
+                       "--client", *clients)
 
     def remote(self, name: str | None, folder: Path | None = None, address: str = "") -> Api:
         """`folder` holds the client's certificate. The server's is always checked against ours."""
@@ -99,7 +100,8 @@ class Secured:
         return self._stack.enter_context(contextlib.closing(api))
 
     def local(self, uid: int, *groups: int) -> Api:
-        relay = self._stack.enter_context(contextlib.closing(Relay(self.daemon.socket, uid, groups)))
+        relay = Relay(self.daemon.socket, uid, groups)
+        self._stack.callback(relay.close)
         return self._stack.enter_context(contextlib.closing(Api(relay.address)))
 
     def ctl(self, uid: int = NOBODY) -> Tracectl:

@@ -130,10 +130,10 @@ def main(job_file: str) -> None:
     gdb.execute("continue", to_string=True)
     while inferior.pid:
         frame = gdb.newest_frame()
-        place = places[frame.pc()]
-        place["where"] = gdb.execute(f"info line *{frame.pc()}", to_string=True).strip()
+        place = places[int(frame.pc())]
+        place["where"] = str(gdb.execute(f"info line *{frame.pc()}", to_string=True)).strip()
         place["gdb"] = dict(_variables(place, frame))
-        breakpoints.pop(frame.pc()).delete()
+        breakpoints.pop(int(frame.pc())).delete()
         tracer = _arm(job, place, inferior.pid)
         gdb.execute("continue", to_string=True)
         _collect(tracer, place)
