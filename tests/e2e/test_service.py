@@ -143,6 +143,29 @@ def test_the_group_may_use_the_socket_and_others_may_not(service_6_1):
     assert "tracerd.sock" in service.ctl_of(*alice, "--clear-groups").refused("status")
 
 
+def test_a_remote_client_and_a_user_without_a_role(service_6_1):
+    service, tls, socket = service_6_1, "/etc/tracerd/tls", "/run/tracerd/tracerd.sock"
+    nobody = service.ctl_of("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
+    service.run("tracectl", "make-certs", tls, "--server", "127.0.0.1", "--client", "afar")
+    service.write(PROBE_FILE, 'listen = "127.0.0.1:7420"\n[access]\nown_processes = true\n'
+                              '[[access.grant]]\nrole = "operator"\ncertificates = "afar"\n')
+    try:
+        service.run("systemctl", "restart", "tracerd")
+        service.run("tracectl", "--host", "127.0.0.1:7420", "--ca", f"{tls}/ca.crt",
+                    "--cert", f"{tls}/afar.crt", "--key", f"{tls}/afar.key",
+                    "add-probe", "-x", service.puppet_path, HIT)
+        assert probe_names(service) == ["hit"]
+        assert "certificate:afar" in service.read("/var/lib/tracerd/audit.log")
+        assert service.shell(f"stat -c %a /run/tracerd {socket}") == "755\n666\n"
+        out = nobody.json("trace", "-x", service.puppet_path, HIT, "--",
+                          service.puppet_path, "hit", 1, 2)
+        assert out.values("square") == [1, 4]
+    finally:
+        service.run("rm", "-r", PROBE_FILE, tls)
+        service.run("systemctl", "restart", "tracerd")
+    assert service.shell(f"stat -c %a {socket}") == "660\n"
+
+
 def test_a_purge_leaves_no_trace(service_6_1):
     service, server = service_6_1, service_6_1.server
     service.write(PROBE_FILE, READS)
