@@ -1,0 +1,9 @@
+"""A client for tracerd: adds probes and iterates over their events, blocking or with asyncio."""
+
+from tracerd._asyncio import AsyncClient, AsyncStream
+from tracerd._blocking import Client, Stream
+from tracerd._connection import Error, Tls
+from tracerd._messages import Event, Gap, Lost, Message, Notice, Summary, Value
+
+__all__ = ["AsyncClient", "AsyncStream", "Client", "Error", "Event", "Gap", "Lost", "Message",
+           "Notice", "Stream", "Summary", "Tls", "Value"]
