@@ -138,10 +138,13 @@ absl::StatusOr<Probe> ParseProbe(std::string_view text) {
 }
 
 std::string Spell(const Probe& probe) {
-  std::string text = probe.name.empty() ? "" : probe.name + "=";
-  text += Spell(probe.place);
-  if (!probe.arguments.empty()) text += " " + Spell(probe.arguments);
-  return text;
+  const std::string name = probe.name.empty() ? "" : probe.name + "=";
+  const std::string arguments = probe.arguments.empty() ? "" : " " + Spell(probe.arguments);
+  std::string plain = name + Spell(probe.place) + arguments;
+  // A word that is sound alone can still read as something else beside its neighbours.
+  const absl::StatusOr<Probe> again = ParseProbe(plain);
+  if (again.ok() && *again == probe) return plain;
+  return name + Spell(probe.place, Quotes::kAlways) + arguments;
 }
 
 std::string DefaultName(const Place& place, std::string_view function) {

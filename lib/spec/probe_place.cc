@@ -92,6 +92,15 @@ absl::StatusOr<Place> ParseCodePlace(std::string_view spec, PlaceScanner& scanne
   return place;
 }
 
+std::string QuotedWord(std::string_view word) {
+  std::string quoted = "\"";
+  for (const char c : word) {
+    if (c == '"' || c == '\\') quoted += '\\';
+    quoted += c;
+  }
+  return quoted + '"';
+}
+
 // A word in a form that the scanner gives back whole, whatever follows it.
 std::string SpellWord(std::string_view word) {
   const std::string followed = fmt::format("{}+1 x()", word);
@@ -103,12 +112,7 @@ std::string SpellWord(std::string_view word) {
   if (read.ok() && *read == word && scanner.position() == word.size() && !like_a_name) {
     return std::string(word);
   }
-  std::string quoted = "\"";
-  for (const char c : word) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += c;
-  }
-  return quoted + '"';
+  return QuotedWord(word);
 }
 
 }  // namespace
@@ -141,16 +145,16 @@ absl::StatusOr<Place> ParsePlace(std::string_view spec, size_t& position, Separa
 
 std::string SpellFunction(std::string_view name) { return SpellWord(name); }
 
-std::string Spell(const Place& place) {
+std::string Spell(const Place& place, Quotes quotes) {
+  const auto word = quotes == Quotes::kAlways ? QuotedWord : SpellWord;
   if (place.kind == Kind::kMarker) {
-    if (place.provider.empty()) return "%" + SpellWord(place.marker);
-    return fmt::format("%{}{}:{}", kMarkerPrefix, SpellWord(place.provider),
-                       SpellWord(place.marker));
+    if (place.provider.empty()) return "%" + word(place.marker);
+    return fmt::format("%{}{}:{}", kMarkerPrefix, word(place.provider), word(place.marker));
   }
-  std::string text = place.function.empty() ? "" : SpellWord(place.function);
+  std::string text = place.function.empty() ? "" : word(place.function);
   if (!place.source.empty()) {
     if (!text.empty() || !LooksLikeSource(place.source)) text += '@';
-    text += SpellWord(place.source);
+    text += word(place.source);
   }
   switch (place.kind) {
     case Kind::kReturn:

@@ -37,7 +37,9 @@ struct Place {
 // Parses the place that begins at `position`, and moves that past it.
 absl::StatusOr<Place> ParsePlace(std::string_view spec, size_t& position, Separator separator);
 
-std::string Spell(const Place& place);
+enum class Quotes { kWhereNeeded, kAlways };
+
+std::string Spell(const Place& place, Quotes quotes = Quotes::kWhereNeeded);
 
 // A function's name as a spec takes it: unchanged if possible, and otherwise in quotes.
 std::string SpellFunction(std::string_view name);
