@@ -156,8 +156,10 @@ bool IsAudited(const Message& request) {
 }
 
 probes::Caller CallerFor(const Grant& grant, probes::Caller who) {
-  who.rights = {
-      .admin = grant.role == Role::kAdmin, .kernel = grant.unrestricted(), .paths = grant.paths};
+  who.rights = {.admin = grant.role == Role::kAdmin,
+                .kernel = grant.unrestricted(),
+                .any_target = grant.units.empty(),
+                .paths = grant.paths};
   if (grant.role == Role::kOwnProcesses) {
     const internal::Identity& id = who.identity;
     who.rights.confined = {id.uid(), id.gid(), {id.groups().begin(), id.groups().end()}};

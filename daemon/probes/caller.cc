@@ -21,10 +21,10 @@ bool Caller::SeesTracepoint(const std::string& name) const {
          });
 }
 
-bool Caller::SeesProbe(const std::string& name, const std::string& its_owner) const {
+bool Caller::SeesProbe(const std::string& name, const std::string& its_owner, bool by_name) const {
   const auto matches = [&](const std::string& glob) { return GlobMatch(glob, name); };
   return sees_all || (may_define && its_owner == owner()) ||
-         std::ranges::any_of(visible_events, matches);
+         (by_name && std::ranges::any_of(visible_events, matches));
 }
 
 bool Caller::SeesRecorder(const std::string& name, const std::string& its_owner) const {

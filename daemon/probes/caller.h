@@ -44,7 +44,7 @@ struct Caller {
 
   bool Controls(const std::string& other) const { return admin() || other == owner(); }
   bool SeesTracepoint(const std::string& name) const;
-  bool SeesProbe(const std::string& name, const std::string& its_owner) const;
+  bool SeesProbe(const std::string& name, const std::string& its_owner, bool by_name) const;
   bool SeesRecorder(const std::string& name, const std::string& its_owner) const;
 };
 

@@ -69,7 +69,7 @@ v1::Probe Probe::Describe() const {
 
 std::optional<std::string> Probe::NameFor(const Caller& caller) const {
   if (space != caller.space()) return caller.admin() ? std::optional(name) : std::nullopt;
-  if (!caller.SeesProbe(name, first.owner())) return std::nullopt;
+  if (!caller.SeesProbe(name, first.owner(), family->rights().any_target)) return std::nullopt;
   return name.substr(space.size());
 }
 

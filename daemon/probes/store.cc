@@ -17,6 +17,7 @@ internal::ProbesFile ToStored(const Probes& probes) {
       spec = file.add_specs();
       spec->set_spec(probe->family->spec());
       const resolver::Rights& rights = probe->family->rights();
+      spec->set_only_some_units(!rights.any_target);
       spec->set_limited(!rights.admin);
       spec->mutable_paths()->Add(rights.paths.begin(), rights.paths.end());
       *spec->mutable_scope() = probe->family->LastingScope();
@@ -40,9 +41,11 @@ absl::StatusOr<Probes> LoadStored(const state::StateDir& state) {
   RETURN_IF_ERROR(state.Load(kProbesFile, file));
   Probes probes;
   for (const internal::StoredSpec& spec : file.specs()) {
-    const auto family = Family::CreateWaiting(
-        spec.spec(), spec.scope(),
-        {.admin = !spec.limited(), .paths = {spec.paths().begin(), spec.paths().end()}});
+    const auto family =
+        Family::CreateWaiting(spec.spec(), spec.scope(),
+                              {.admin = !spec.limited(),
+                               .any_target = !spec.only_some_units(),
+                               .paths = {spec.paths().begin(), spec.paths().end()}});
     if (!family.ok()) return WithContext(family.status(), state.path() + "/" + kProbesFile);
     const Probe foreseen = *MakeProbes(*family, {})[0];
     for (const v1::Probe& stored : spec.probes()) {

@@ -18,6 +18,7 @@ namespace {
 using std::chrono::milliseconds;
 
 constexpr milliseconds kPatience(50);
+constexpr uint64_t kLookNs = 500 * kNsPerMs;  // for probes that have come
 constexpr milliseconds kFirstRetry(250);
 constexpr milliseconds kLastRetry(5000);
 
@@ -80,6 +81,7 @@ Recorder::Recorder(internal::StoredRecorder definition, subscriptions::Hub& hub,
       history_(spec().has_keep() ? std::optional(state::ReadNs(spec().keep(), "").value_or(0))
                                  : std::nullopt,
                spec().keep_bytes()),
+      roster_({definition_.event_words().begin(), definition_.event_words().end()}),
       segments_(spec(), archive, history_) {
   for (const v1::Trigger& trigger : spec().triggers()) {
     if (auto made = Trigger::Create(trigger, spec().keep_bytes()); made.ok()) {
@@ -106,27 +108,24 @@ bool Recorder::Review() {
 
 absl::Status Recorder::Open(v1::SubscribeRequest request) {
   ASSIGN_OR_RETURN(const probes::Caller caller, authorize_(definition_, request));
-  std::set<std::string> words;
-  for (const std::string& word : std::exchange(*request.mutable_events_or_specs(), {})) {
-    *(event_words_.contains(word) ? request.add_events() : request.add_events_or_specs()) = word;
-    words.insert(word);
-  }
-  ASSIGN_OR_RETURN(auto settings, Prepare(spec(), request, caller, hub_));
-  for (const subscriptions::Event& event : settings.events) {
-    if (event.is_private) words.erase(event.probe->family->spec());
-  }
+  roster_.Narrow(request, caller, hub_);
+  v1::RecorderSpec checked = spec();
+  if (!roster_.absent().empty()) checked.clear_triggers();  // they may be on what is absent
+  ASSIGN_OR_RETURN(auto settings, Prepare(checked, request, caller, hub_));
+  roster_.Settle(request, settings);
   const event::Details details = settings.details;
   std::vector<std::string> names;
   for (const subscriptions::Event& event : settings.events) names.push_back(event.name);
   ASSIGN_OR_RETURN(auto subscriber, hub_.Subscribe(request, std::move(settings), caller));
   const std::scoped_lock lock(mutex_);
   subscriber_ = std::move(subscriber);
-  event_words_ = std::move(words);
+  event_words_ = roster_.event_words();
   details_ = details;
   if (stopping_) hub_.Cancel(subscriber_->id()).IgnoreError();
   standing_.mutable_events()->Assign(names.begin(), names.end());
   standing_.set_state(v1::RECORDER_STATE_RECORDING);
-  standing_.clear_state_reason();
+  standing_.set_state_reason(
+      roster_.absent().empty() ? "" : "it waits for " + Join(roster_.absent(), ", "));
   attempted_ = true;
   changed_.notify_all();
   return absl::OkStatus();
@@ -175,28 +174,33 @@ void Recorder::Stop(v1::EndReason reason) {
   history_.End(reason);
 }
 
+void Recorder::OpenGap(const std::string& probe) {
+  auto message = std::make_shared<v1::SubscribeResponse>();
+  v1::Gap& gap = *message->mutable_gap();
+  gap.set_probe(probe);
+  *gap.mutable_from() = event::ToTimestamp(WallNs());
+  gap.set_reason("recorder_waiting");
+  Take(message);
+  const std::scoped_lock lock(mutex_);
+  standing_.mutable_totals()->set_complete(false);
+  if (probe.empty()) return;
+  auto& events = *standing_.mutable_events();
+  events.erase(std::remove(events.begin(), events.end(), probe), events.end());
+  if (standing_.state_reason().empty()) standing_.set_state_reason("it waits for " + probe);
+}
+
 // Without a stream there is one gap, which names no probe.
 void Recorder::MarkGap(bool open) {
-  const auto add = [this](v1::Gap gap) {
-    auto message = std::make_shared<v1::SubscribeResponse>();
-    *message->mutable_gap() = std::move(gap);
-    Take(message);
-  };
   bool is_open = false;
   for (v1::Gap& gap : history_.OpenGaps()) {
     is_open |= gap.probe().empty();
     if (open && gap.probe().empty()) continue;
-    *gap.mutable_to() = event::ToTimestamp(WallNs());
-    add(std::move(gap));
+    auto message = std::make_shared<v1::SubscribeResponse>();
+    *message->mutable_gap() = std::move(gap);
+    *message->mutable_gap()->mutable_to() = event::ToTimestamp(WallNs());
+    Take(message);
   }
-  if (open && !is_open) {
-    v1::Gap gap;
-    *gap.mutable_from() = event::ToTimestamp(WallNs());
-    gap.set_reason("recorder_waiting");
-    add(std::move(gap));
-    const std::scoped_lock lock(mutex_);
-    standing_.mutable_totals()->set_complete(false);
-  }
+  if (open && !is_open) OpenGap("");
   OnChunk(history_.Close());  // the next stream numbers its schemas anew
 }
 
@@ -205,6 +209,7 @@ void Recorder::Run() {
   v1::EndReason end = v1::END_REASON_TARGET_EXITED;
   while (subscriber_ != nullptr || Reopen()) {
     MarkGap(false);
+    for (const std::string& word : roster_.absent()) OpenGap(word);
     const v1::Summary summary = Pump(*subscriber_);
     std::unique_lock lock(mutex_);
     subscriber_ = nullptr;
@@ -230,8 +235,12 @@ void Recorder::Run() {
 }
 
 v1::Summary Recorder::Pump(subscriptions::Subscriber& subscriber) {
-  while (true) {
+  for (uint64_t look_ns = 0;;) {
     const uint64_t start_ns = MonotonicNs();
+    if (start_ns >= look_ns) {
+      look_ns = start_ns + kLookNs;
+      if (roster_.HasNews(hub_)) hub_.Cancel(subscriber.id()).IgnoreError();  // to open it anew
+    }
     const Message message = subscriber.Next(kPatience);
     if (message == nullptr) {
       SaveCaptures(start_ns);
@@ -243,6 +252,7 @@ v1::Summary Recorder::Pump(subscriptions::Subscriber& subscriber) {
       changed_.notify_all();
     } else if (!message->has_ready()) {
       Take(message);
+      if (message->notice().code() == "probe_removed") OpenGap(message->notice().probe());
       SaveCaptures(LastTimeOf(message->batch()));
     }
     OnChunk(history_.CloseIfDue());

@@ -10,6 +10,7 @@
 #include <set>
 #include <thread>
 
+#include "daemon/recorders/roster.h"
 #include "daemon/recorders/segments.h"
 #include "daemon/recorders/trigger.h"
 #include "daemon/subscriptions/hub.h"
@@ -72,6 +73,7 @@ class Recorder {
   void Take(const Message& message);
   void OnChunk(const std::shared_ptr<const Chunk>& chunk);
   void SaveCaptures(uint64_t time_ns);
+  void OpenGap(const std::string& probe);
   void MarkGap(bool open);
   void NoteDisk(const absl::Status& status);
   void Run();
@@ -83,6 +85,7 @@ class Recorder {
   History history_;
 
   // These belong to the thread.
+  Roster roster_;
   std::vector<Trigger> triggers_;
   Segments segments_;
   std::future<void> saving_;

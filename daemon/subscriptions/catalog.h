@@ -52,12 +52,14 @@ class Catalog {
   absl::StatusOr<std::vector<Event>> Select(const v1::SubscribeRequest& request,
                                             const Definer& define);
 
+  // The events that a name or a glob stands for.
+  std::vector<Event> Find(const std::string& word);
+
   absl::StatusOr<v1::ListEventsResponse> List(const v1::ListEventsRequest& request);
 
  private:
   const std::vector<std::string>& TracepointNames();
   std::optional<tracefs::Format> ReadFormat(const std::string& name) const;
-  std::vector<Event> Find(const std::string& word);
   absl::Status Unknown(const std::string& word);
   bool LooksLikeTracepoint(const std::string& word);
 

@@ -166,6 +166,17 @@ bool Hub::IsWithinRights(uint64_t id, const Caller& caller) {
   });
 }
 
+bool Hub::NamesEvent(const std::string& word, const Caller& caller) {
+  return !Catalog(registry_, kernel_.tracefs, caller).Find(word).empty();
+}
+
+probes::Probes Hub::ProbesNamed(const std::string& word, const Caller& caller) {
+  probes::Probes probes = registry_.Match(word, caller);
+  const std::scoped_lock lock(registry_.mutex());
+  std::erase_if(probes, [](const auto& probe) { return probe->placeholder; });
+  return probes;
+}
+
 absl::Status Hub::CheckFilter(const spec::Filter& filter, const std::vector<Event>& events,
                               pipeline::Details& details) {
   const std::scoped_lock lock(registry_.mutex());

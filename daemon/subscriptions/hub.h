@@ -44,6 +44,9 @@ class Hub {
   absl::StatusOr<std::shared_ptr<Subscriber>> Subscribe(const v1::SubscribeRequest& request,
                                                         Settings settings, const Caller& caller);
 
+  bool NamesEvent(const std::string& word, const Caller& caller);
+  probes::Probes ProbesNamed(const std::string& word, const Caller& caller);
+
   // See subscriptions::CheckFilter().
   absl::Status CheckFilter(const spec::Filter& filter, const std::vector<Event>& events,
                            pipeline::Details& details);

@@ -166,14 +166,20 @@ def test_an_operator_is_kept_to_its_paths_and_units(host, secure):
         role = "operator"
         certificates = ["limited"]
         paths = ["{host.folder}/app/*"]
-        units = ["app-*"]""")
+        units = ["app-*"]
+        [[access.grant]]
+        role = "viewer"
+        certificates = ["limited"]
+        probes = ["ow?"]""")
     api, inside = secured.remote("limited"), host.install(host.puppet_path, "app/program")
     for path in host.folder / "app/link", host.folder / "app/../puppet":
         assert "PERMISSION_DENIED" in outcome(api, "AddProbes", specs=["hit"],
                                               scope={"file": str(path)})
     api.call("AddProbes", specs=["own=hit n"], scope={"file": str(inside)})
     for target in {}, {"units": ["db"]}, {"units": ["*"]}, {"units": ["app-1"], "cgroups": ["/"]}:
-        assert "only the units app-*" in outcome(api, "Subscribe", events=["own"], target=target)
+        assert "OK" != outcome(api, "Subscribe", events=["own"], target=target | {"wait": True})
+        assert "only the units app-*" in outcome(api, "Subscribe", events_or_specs=["hit"],
+                                                 scope={"file": str(inside)}, target=target)
     assert "PERMISSION_DENIED" not in outcome(api, "Subscribe", events=["own"],
                                               target={"units": ["app-1"], "wait": True})
 

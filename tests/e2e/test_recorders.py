@@ -163,12 +163,32 @@ def test_a_recorder_waits_for_its_probe_to_come_back(daemon, api, probed):
     ctl.text("remove-probe", "--force", "hit")
     assert stream.next("gap")["reason"] == "recorder_waiting"
     ctl.text("add-probe", "-x", probed.path, "hit=hit m=n")
-    assert "to" in stream.next("gap")
+    while "to" not in stream.next("gap", probe=""):
+        pass
     probed.do("hit", 2, 1)
     daemon.process.send_signal(signal.SIGTERM)
     out = stream.wait()
     assert out.events[0]["fields"]["n"] == 1 and out.events[1]["fields"] == {"m": 2}
     assert (out.summary["complete"], out.summary["end_reason"]) == (False, "shutdown")
+
+
+def test_a_recorder_goes_on_without_one_of_its_probes_and_takes_it_back(host, daemon, puppet):
+    daemon.ctl.text("add-probe", "--persist", "-x", puppet.path, HIT, "say")
+    daemon.ctl.text("add-recorder", "r", "-p", puppet.pid, "hit", "say")
+    stream = daemon.ctl.open("stream", "--recorder", "r")
+    daemon.ctl.text("remove-probe", "--force", "say")
+    assert stream.next("gap")["probe"] == "say"
+    daemon.stop()
+
+    ctl = host.start_daemon().ctl
+    assert ctl.json("list-recorders").records[0]["state_reason"] == "it waits for say"
+    puppet.do("hit", 1, 1, "say", b"unseen")
+    ctl.text("add-probe", "-x", puppet.path, "say text:string")
+    wait_until(lambda: "say" in ctl.json("list-recorders").records[0]["events"], "it is back")
+    puppet.do("say", b"seen")
+    out = ctl.json("stream", "--recorder", "r", "--since", "1h", "--duration", "1ms")
+    assert (out.values("n", "hit"), out.values("text", "say")) == ([1], ["seen"])
+    assert [gap["probe"] for gap in out.of_type("gap")] == ["say", "say", "", ""]
 
 
 def test_refusals(ctl, puppet):

@@ -1,0 +1,43 @@
+#include "daemon/recorders/roster.h"
+
+#include <algorithm>
+
+namespace tracerd::recorders {
+
+void Roster::Narrow(v1::SubscribeRequest& request, const probes::Caller& caller,
+                    subscriptions::Hub& hub) {
+  caller_ = caller;
+  absent_.clear();
+  const v1::SubscribeRequest whole = request;
+  request.clear_events();
+  request.clear_events_or_specs();
+  const auto sort = [&](const std::string& word, bool is_event) {
+    if (event_words_.contains(word) && !hub.NamesEvent(word, caller))
+      return absent_.push_back(word);
+    *(is_event || event_words_.contains(word) ? request.add_events()
+                                              : request.add_events_or_specs()) = word;
+  };
+  for (const std::string& word : whole.events()) sort(word, true);
+  for (const std::string& word : whole.events_or_specs()) sort(word, false);
+  if (!request.events().empty() || !request.events_or_specs().empty()) return;
+  request.mutable_events()->Add(absent_.begin(), absent_.end());  // for the error to name
+}
+
+void Roster::Settle(const v1::SubscribeRequest& request, const subscriptions::Settings& settings) {
+  event_words_.insert(request.events().begin(), request.events().end());
+  event_words_.insert(request.events_or_specs().begin(), request.events_or_specs().end());
+  probes_.clear();
+  for (const subscriptions::Event& event : settings.events) {
+    if (event.is_private) event_words_.erase(event.probe->family->spec());
+    if (event.probe != nullptr) probes_.insert(event.probe);
+  }
+}
+
+bool Roster::HasNews(subscriptions::Hub& hub) const {
+  return std::ranges::any_of(event_words_, [&](const std::string& word) {
+    return std::ranges::any_of(hub.ProbesNamed(word, caller_),
+                               [&](const auto& probe) { return !probes_.contains(probe); });
+  });
+}
+
+}  // namespace tracerd::recorders
