@@ -19,25 +19,26 @@ namespace tracerd::access {
 // Thread-safe.
 class Audit {
  public:
-  // With an empty path it keeps nothing.
-  explicit Audit(const std::string& path);
+  // With no folder it keeps nothing.
+  explicit Audit(const std::string& folder);
 
   // Fills in the version and the time.
   void Write(internal::AuditRecord record);
 
  private:
-  // So that nobody can push the past out of the log by being refused without end.
-  struct Refusals {
+  // So that nobody can push the past out of the log by calling without end.
+  struct Share {
     uint64_t since_ns = 0;
     uint32_t written = 0;
     uint32_t omitted = 0;
   };
 
-  bool IsWorthWriting(internal::AuditRecord& record);
+  bool IsWithinShare(internal::AuditRecord& record);
 
   std::shared_ptr<spdlog::logger> file_;
+  std::shared_ptr<spdlog::logger> overflow_;
   std::mutex mutex_;
-  std::map<std::string, Refusals> refusals_;
+  std::map<std::string, Share> shares_;
 };
 
 }  // namespace tracerd::access

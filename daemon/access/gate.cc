@@ -12,7 +12,7 @@ namespace {
 using google::protobuf::Message;
 
 constexpr uint64_t kBurstNs = 2 * kNsPerSecond;
-constexpr size_t kMaxAuditedBytes = 4096;
+constexpr size_t kMaxAuditedBytes = 1024;
 constexpr size_t kMaxAuditedNames = 64;
 
 internal::AuditRecord Describe(const Peer& peer, const Message& request) {

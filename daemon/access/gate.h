@@ -32,8 +32,8 @@ struct Permit {
 // Thread-safe.
 class Gate {
  public:
-  // `audit_path` may be empty.
-  explicit Gate(const std::string& audit_path) : audit_(audit_path) {}
+  // `audit_folder` may be empty.
+  explicit Gate(const std::string& audit_folder) : audit_(audit_folder) {}
 
   void SetPolicy(Policy policy);
   std::shared_ptr<const Policy> policy() const;

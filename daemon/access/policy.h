@@ -29,6 +29,8 @@ struct Quota {
   std::optional<double> budget;
   uint64_t request_bytes = UINT64_MAX;
   uint64_t requests_per_second = UINT64_MAX;
+
+  bool operator==(const Quota&) const = default;
 };
 
 Quota DefaultQuota(Role role);
@@ -44,6 +46,8 @@ struct Grant {
   std::vector<std::string> units;
   Quota quota;
 
+  bool operator==(const Grant&) const = default;
+
   // Whether it holds for any file, target and event.
   bool unrestricted() const { return role <= Role::kOperator && paths.empty() && units.empty(); }
 };
@@ -51,6 +55,8 @@ struct Grant {
 struct Policy {
   std::vector<Grant> grants;
   std::optional<Quota> own_processes;  // set if any local user may trace their own
+
+  bool operator==(const Policy&) const = default;
 
   // Whether anyone but root and kGroup has a reason to reach the socket.
   bool IsForEveryone() const;

@@ -132,7 +132,7 @@ absl::StatusOr<v1::Change> Registry::PlanAddition(const std::shared_ptr<Probe>& 
   }
   replace = replace && caller.Controls(old.first.owner());
   if (old.terms.lifetime == v1::LIFETIME_CONFIGURED) {
-    if (!same || terms.expire_wall_ns) return IsDeclared(old);
+    if (!same || terms != Terms()) return IsDeclared(old);
     return v1::CHANGE_UNCHANGED;
   }
   if (!same && !replace) {

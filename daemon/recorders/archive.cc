@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "absl/time/time.h"
@@ -75,6 +76,17 @@ std::vector<v1::Snapshot> Archive::Scan(const Admit& admit) const {
     return event::ToWallNs(snapshot.create_time());
   });
   return snapshots;
+}
+
+absl::Status Archive::SetOwner(const std::string& recorder, const std::string& owner) {
+  if (owner == OwnerOf(recorder)) return absl::OkStatus();
+  mkdir(folder_.c_str(), 0700);  // the next step names any failure
+  return state::WriteDurably(fmt::format("{}/.{}.owner", folder_, recorder),
+                             std::array<std::string_view, 1>{owner});
+}
+
+std::string Archive::OwnerOf(const std::string& recorder) const {
+  return ReadFile(fmt::format("{}/.{}.owner", folder_, recorder)).value_or("");
 }
 
 // Gives the name of the new file.

@@ -25,6 +25,10 @@ class Archive {
   absl::StatusOr<v1::Snapshot> Save(v1::RecordingHeader header, Chunks chunks,
                                     const History& history, uint64_t quota_bytes);
 
+  // Whose the files under a recorder's name are, also once that recorder has gone. "" is nobody's.
+  absl::Status SetOwner(const std::string& recorder, const std::string& owner);
+  std::string OwnerOf(const std::string& recorder) const;
+
   struct NewFile {
     std::string path;
     UniqueFd fd;

@@ -81,7 +81,8 @@ Recorder::Recorder(internal::StoredRecorder definition, subscriptions::Hub& hub,
       history_(spec().has_keep() ? std::optional(state::ReadNs(spec().keep(), "").value_or(0))
                                  : std::nullopt,
                spec().keep_bytes()),
-      roster_({definition_.event_words().begin(), definition_.event_words().end()}),
+      roster_({definition_.event_words().begin(), definition_.event_words().end()},
+              definition_.subscribed()),
       segments_(spec(), archive, history_) {
   for (const v1::Trigger& trigger : spec().triggers()) {
     if (auto made = Trigger::Create(trigger, spec().keep_bytes()); made.ok()) {
@@ -337,6 +338,7 @@ event::Details Recorder::details() const {
 internal::StoredRecorder Recorder::ToStored() const {
   internal::StoredRecorder stored = definition_;
   const std::scoped_lock lock(mutex_);
+  stored.set_subscribed(true);  // one that is added has to, before it is stored
   stored.mutable_event_words()->Assign(event_words_.begin(), event_words_.end());
   return stored;
 }

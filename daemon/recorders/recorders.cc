@@ -92,8 +92,9 @@ absl::StatusOr<v1::AddRecorderResponse> Recorders::Add(v1::AddRecorderRequest re
   // The snapshots of an earlier recorder would come to whoever took its name.
   v1::ListSnapshotsRequest earlier;
   earlier.add_globs(name);
-  if (!caller.SeesRecorder(name, entry.recorder ? entry.recorder->owner() : "") &&
-      (entry.recorder || !archive_.List(earlier).snapshots().empty())) {
+  if (entry.recorder ? !caller.SeesRecorder(name, entry.recorder->owner())
+                     : !caller.Controls(archive_.OwnerOf(name)) &&
+                           !archive_.List(earlier).snapshots().empty()) {
     return Error(absl::StatusCode::kAlreadyExists, "NAME_TAKEN",
                  "the name " + Quoted(name) + " is taken\n  choose another");
   }
@@ -119,6 +120,7 @@ absl::StatusOr<v1::AddRecorderResponse> Recorders::Add(v1::AddRecorderRequest re
   }
   entry.recorder = std::make_shared<Recorder>(std::move(definition), hub_, archive_, authorize_);
   RETURN_IF_ERROR(entry.recorder->Subscribe());
+  RETURN_IF_ERROR(archive_.SetOwner(name, caller.admin() ? "" : caller.owner()));
   RETURN_IF_ERROR(Save(entries));
   entry.recorder->Start();
   *response.mutable_recorder() = Describe(entry);
@@ -225,6 +227,7 @@ void Recorders::Declare(const std::vector<Declaration>& declarations, v1::Reload
   for (const auto& [spec, origin] : declarations) {
     Entry& entry = entries[spec.name()];
     entry.declared_in = origin;
+    archive_.SetOwner(spec.name(), "").IgnoreError();
     if (entry.recorder && HasSpec(*entry.recorder, spec)) continue;
     *(entry.recorder ? report.add_changed() : report.add_added()) = "recorder " + spec.name();
     internal::StoredRecorder definition;
@@ -263,7 +266,7 @@ std::vector<std::shared_ptr<Recorder>> Recorders::All() const {
 std::string Recorders::OwnerOf(const std::string& name) const {
   const std::scoped_lock lock(mutex_);
   const auto found = entries_.find(name);
-  return found == entries_.end() ? "" : found->second.recorder->owner();
+  return found == entries_.end() ? archive_.OwnerOf(name) : found->second.recorder->owner();
 }
 
 void Recorders::Shutdown() {

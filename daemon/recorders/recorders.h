@@ -47,7 +47,7 @@ class Recorders {
 
   std::vector<std::shared_ptr<Recorder>> All() const;
 
-  // The owner of the recorder that has this name, or "".
+  // The owner of the recorder or the snapshots that have this name, or "".
   std::string OwnerOf(const std::string& name) const;
 
   // Whether those that are new could start, once `coming` are the configured probes.

@@ -3,6 +3,15 @@
 #include <algorithm>
 
 namespace tracerd::recorders {
+namespace {
+
+bool NamesOnlyAddedProbes(const std::string& word, const probes::Caller& caller,
+                          subscriptions::Hub& hub) {
+  const probes::Probes named = hub.ProbesNamed(word, caller);
+  return !named.empty() && hub.NoneIsDeclared(named);
+}
+
+}  // namespace
 
 void Roster::Narrow(v1::SubscribeRequest& request, const probes::Caller& caller,
                     subscriptions::Hub& hub) {
@@ -18,7 +27,13 @@ void Roster::Narrow(v1::SubscribeRequest& request, const probes::Caller& caller,
                                               : request.add_events_or_specs()) = word;
   };
   for (const std::string& word : whole.events()) sort(word, true);
-  for (const std::string& word : whole.events_or_specs()) sort(word, false);
+  for (const std::string& word : whole.events_or_specs()) {
+    // A declared recorder with a file must not be diverted by a probe that someone has added.
+    const bool declared = caller.owner().empty() && !whole.scope().file().empty();
+    const bool is_spec = subscribed_ ? !event_words_.contains(word)
+                                     : declared && NamesOnlyAddedProbes(word, caller, hub);
+    sort(is_spec ? word + " " : word, false);  // no event's name has a space
+  }
   if (!request.events().empty() || !request.events_or_specs().empty()) return;
   request.mutable_events()->Add(absent_.begin(), absent_.end());  // for the error to name
 }
@@ -27,6 +42,7 @@ void Roster::Settle(const v1::SubscribeRequest& request, const subscriptions::Se
   event_words_.insert(request.events().begin(), request.events().end());
   event_words_.insert(request.events_or_specs().begin(), request.events_or_specs().end());
   probes_.clear();
+  subscribed_ = true;
   for (const subscriptions::Event& event : settings.events) {
     if (event.is_private) event_words_.erase(event.probe->family->spec());
     if (event.probe != nullptr) probes_.insert(event.probe);

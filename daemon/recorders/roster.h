@@ -13,8 +13,10 @@ namespace tracerd::recorders {
 // Belongs to one thread.
 class Roster {
  public:
-  // `event_words` have named events before, and so are never read as specs.
-  explicit Roster(std::set<std::string> event_words) : event_words_(std::move(event_words)) {}
+  // A word keeps the meaning that it first had. If the recorder has `subscribed` before, that is an
+  // event for `event_words`, and a spec for the others.
+  Roster(std::set<std::string> event_words, bool subscribed)
+      : event_words_(std::move(event_words)), subscribed_(subscribed) {}
 
   // Takes out of the request the words that name nothing at present, unless that is all of them.
   void Narrow(v1::SubscribeRequest& request, const probes::Caller& caller, subscriptions::Hub& hub);
@@ -30,6 +32,7 @@ class Roster {
 
  private:
   std::set<std::string> event_words_;
+  bool subscribed_;
   std::vector<std::string> absent_;
   probes::Caller caller_;
   std::set<std::weak_ptr<probes::Probe>, std::owner_less<>> probes_;

@@ -52,7 +52,7 @@ Backend::Backend(const BackendOptions& options)
       start_wall_ns_(WallNs()),
       kernel_(kernel::Kernel::Open()),
       resolver_(OptionsFor(options, kernel_)),
-      gate_(options.state != nullptr ? options.state->path() + "/audit.log" : ""),
+      gate_(options.state != nullptr ? options.state->path() : ""),
       settings_(options.settings) {
   if (!kernel_.ok()) return;
   kernel::Kernel& kernel = **kernel_;

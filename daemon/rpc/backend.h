@@ -77,7 +77,8 @@ class Backend {
   absl::StatusOr<v1::RemoveSnapshotsResponse> Call(const v1::RemoveSnapshotsRequest& request,
                                                    const Caller&);
 
-  absl::Status Fetch(const v1::FetchSnapshotRequest& request, const Caller& caller,
+  absl::Status Fetch(const v1::FetchSnapshotRequest& request, const access::Peer& peer,
+                     const access::Permit& permit,
                      const std::function<bool(const v1::FetchSnapshotResponse&)>& send);
 
   // Gives a session for Serve(), and the names of its events.

@@ -54,6 +54,7 @@ absl::Status Backend::Apply(const config::Config& config, probes::Patience patie
   }
   spdlog::set_level(spdlog::level::from_str(next.log_level.value_or("info")));
   hub_->SetDefaultBudgets(BudgetsOf(next));
+  if (*gate_.policy() != config.access) report.add_changed("setting access");
   gate_.SetPolicy(config.access);
   options_.on_policy(config.access);
   ReviewAll();

@@ -1,5 +1,8 @@
 // The calls about recorders and their snapshots.
 
+#include <algorithm>
+
+#include "absl/cleanup/cleanup.h"
 #include "daemon/rpc/backend.h"
 #include "daemon/rpc/quota.h"
 #include "lib/base/text.h"
@@ -103,12 +106,32 @@ absl::StatusOr<v1::RemoveSnapshotsResponse> Backend::Call(const v1::RemoveSnapsh
   });
 }
 
-absl::Status Backend::Fetch(const v1::FetchSnapshotRequest& request, const Caller& caller,
+absl::Status Backend::Fetch(const v1::FetchSnapshotRequest& request, const access::Peer& peer,
+                            const access::Permit& permit,
                             const std::function<bool(const v1::FetchSnapshotResponse&)>& send) {
   constexpr size_t kPartBytes = size_t{1} << 20;
   RETURN_IF_ERROR(recording());
-  ASSIGN_OR_RETURN(const UniqueFd file, recorders_->archive().Open(request.id(), Readable(caller)));
+  ASSIGN_OR_RETURN(const UniqueFd file,
+                   recorders_->archive().Open(request.id(), Readable(permit.caller)));
+  // It holds a thread and a buffer for as long as its client likes, so it counts as a stream.
+  const auto place = std::make_shared<Session>(peer, v1::SubscribeRequest());
+  RETURN_IF_ERROR(sessions_.Reserve(place, [&](const Usage& holds) -> absl::StatusOr<Usage> {
+    if (holds.streams < permit.quota.streams) return Usage{.streams = 1};
+    return probes::OverQuota("max_streams", std::to_string(permit.quota.streams));
+  }));
+  const absl::Cleanup release = [&] { sessions_.Release(place, false); };
+  const auto still_readable = [&](const access::Permit& now) {
+    return recorders_->archive().Open(request.id(), Readable(now.caller)).ok();
+  };
+  auto policy = gate_.policy();
   for (v1::FetchSnapshotResponse part;;) {
+    if (policy != gate_.policy()) {
+      policy = gate_.policy();
+      ASSIGN_OR_RETURN(const Permits permits, gate_.Permits(peer, request));
+      if (std::ranges::none_of(permits, still_readable)) {
+        return probes::Denied("your right to that snapshot was withdrawn");
+      }
+    }
     std::string& data = *part.mutable_data();
     data.resize(kPartBytes);
     const ssize_t size = read(file.get(), data.data(), data.size());

@@ -95,9 +95,7 @@ absl::Status Fetch(Backend& backend, const access::Peer& peer,
   const absl::StatusOr<Backend::Permits> permits = backend.gate().Admit(peer, request);
   absl::Status status = permits.status();
   for (size_t i = 0; permits.ok() && i < permits->size(); ++i) {
-    status = backend.Fetch(request, (*permits)[i].caller, [&](const auto& part) {
-      return backend.gate().Permits(peer, request).ok() && send(part);
-    });
+    status = backend.Fetch(request, peer, (*permits)[i], send);
     if (!IsWorthAnotherTry(status)) break;
   }
   backend.gate().Record(peer, request, status);

@@ -170,6 +170,12 @@ bool Hub::NamesEvent(const std::string& word, const Caller& caller) {
   return !Catalog(registry_, kernel_.tracefs, caller).Find(word).empty();
 }
 
+bool Hub::NoneIsDeclared(const probes::Probes& probes) {
+  const std::scoped_lock lock(registry_.mutex());
+  return std::ranges::all_of(probes,
+                             [](const auto& one) { return one->terms.declared_in.empty(); });
+}
+
 probes::Probes Hub::ProbesNamed(const std::string& word, const Caller& caller) {
   probes::Probes probes = registry_.Match(word, caller);
   const std::scoped_lock lock(registry_.mutex());
@@ -208,6 +214,18 @@ absl::StatusOr<std::shared_ptr<Subscriber>> Hub::Subscribe(const v1::SubscribeRe
       target.by_cgroup() && target.cgroups.empty()) {
     subscriber->Send(std::make_shared<v1::SubscribeResponse>(
         MakeNotice("no_match", "", "no cgroup matches the target yet")));
+  }
+  for (const Event& event : settings.events) {
+    const std::string& file = request.scope().file();
+    if (event.probe == nullptr || event.is_private || !file.starts_with('/') ||
+        event.probe->family->name().path == file) {
+      continue;
+    }
+    subscriber->Send(std::make_shared<v1::SubscribeResponse>(
+        MakeNotice("other_file", event.name,
+                   fmt::format("this is the daemon's probe of that name, which is not in {}; for a "
+                               "function there, write 'NAME={}'",
+                               Quoted(file), event.name))));
   }
   if (settings.target.viewer && !kernel_.features.stable_inheritance.available) {
     subscriber->Send(std::make_shared<v1::SubscribeResponse>(

@@ -45,6 +45,7 @@ class Hub {
                                                         Settings settings, const Caller& caller);
 
   bool NamesEvent(const std::string& word, const Caller& caller);
+  bool NoneIsDeclared(const probes::Probes& probes);
   probes::Probes ProbesNamed(const std::string& word, const Caller& caller);
 
   // See subscriptions::CheckFilter().

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import sys
 import tempfile
 from pathlib import Path
 
@@ -25,12 +26,15 @@ def main() -> None:
         parser.error(f"no part {unknown.pop()}; there are: {' '.join(PARTS)}")
     os.environ.pop("TRACECTL_SOCKET", None)
     os.environ["DEBUGINFOD_URLS"] = ""
+    missed = False
     with tempfile.TemporaryDirectory(prefix="tracerd-bench-") as folder:
         with contextlib.closing(Lab(arguments.programs.resolve(), Path(folder))) as lab:
             print(HEADER, flush=True)
             for name in arguments.parts or [name for name in PARTS if name != "soak"]:
                 for row in PARTS[name](lab):
                     print(row, flush=True)
+                    missed |= str(row).endswith("| NO |")
+    sys.exit(missed)
 
 
 main()

@@ -7,13 +7,14 @@ import subprocess
 import threading
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from bench.lab import HIT, SEEK, Daemon, Lab, Load, Word, finish, median_of, reap, wait_until
 from bench.peers import PERF_EVENT, perf, perf_probe
 from bench.row import Row
 from guest.kernels import find_kernel
 
-# Lines with a local, in Debian's 6.1. Each is resolved once, so no answer can be remembered.
+# Lines with a local, in Debian's 6.1. The daemon keeps an index, but no answers.
 KERNEL_SPECS = ["getname_flags:72 result", "do_sys_openat2:17 tmp", "tcp_sendmsg:6 ret",
                 "ksys_read:12 pos", "do_mkdirat:13 dentry", "do_filp_open:9 flags",
                 "vfs_statx:20 error"]
@@ -79,6 +80,8 @@ def one_shot(lab: Lab) -> Iterator[Row]:
             lab.run(*perf(lab), "script", "-i", "perf.data")
         return (time.monotonic() - start) * 1e3
 
+    if Path("/run/tracerd/tracerd.sock").exists():
+        raise RuntimeError("stop the system's tracerd, which tracectl would use")
     ours: list[Word] = [lab.programs / "tracectl", "trace", "-x", lab.load, HIT, "--", "true"]
     yield Row("`tracectl trace -x FILE SPEC -- true` with no daemon",
               median_of(7, lambda: lab.time_ms(*ours)), "ms", "perf probe, record, script, --del",
@@ -115,7 +118,8 @@ def glob(lab: Lab) -> Iterator[Row]:
         bystander.kill()
     for what, value in ("Adding", add_ms), ("Arming", arm_ms), ("Removing, armed,", remove_ms):
         yield Row(f"{what} a glob of 1,000 functions", value, "ms", most_value=2000)
-    yield Row("The longest delay in another stream meanwhile", max(delays) / 1e6, "ms")
+    yield Row("The longest delay in another stream meanwhile", max(delays) / 1e6, "ms",
+              most_value=50)
 
 
 def cheap_sites(lab: Lab) -> Iterator[Row]:

@@ -142,7 +142,8 @@ def stopped(lab: Lab) -> Iterator[Row]:
         [stuck] = daemon.streams(1, "-o", "json", "--output", stuck_output, "-p", load.pid, SEEK)
         [live] = daemon.streams(1, "--output", lab.output, "-p", load.pid, SEEK)
         stuck.send_signal(signal.SIGSTOP)
-        load.run()
+        if load.run() > 1.02e9 / 500_000:
+            raise AssertionError("the load did not reach its rate")
         lost = finish(live, load.count)[1]
         stuck.send_signal(signal.SIGCONT)
         reap(stuck)

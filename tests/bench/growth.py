@@ -36,19 +36,30 @@ def growth(lab: Lab) -> Iterator[Row]:
             return median_of(3, lambda: _daemon_cpu(
                 daemon, Load(lab, "seek", 1_000_000, threads=count), SEEK))
 
-    def subscribers(count: int) -> float:
-        return median_of(3, lambda: daemon_cpu_with_subscribers(lab, count)) / count
+    def further(few: int, many: int) -> float:
+        return (shared[many] - shared[few]) / (many - few)
 
-    def history(count: int) -> float:
+    def history(millions: int) -> float:
+        """While a recorder takes its last million events."""
         with lab.daemon() as daemon:
-            return median_of(3, lambda: _daemon_cpu(daemon, Load(lab, "seek", count), SEEK))
+            loads = [Load(lab, "seek", 1_000_000) for _ in range(millions)]
+            daemon.ask("add-recorder", "r", "--budget", "off", "--keep", "1GiB", "-p",
+                       ",".join(str(load.pid) for load in loads), SEEK)
+            for load in loads:
+                before = daemon.cpu_ns()
+                load.run()
+            cpu_ns = daemon.cpu_ns() - before
+            daemon.ask("remove-recorder", "r")
+            return cpu_ns / 1e6
 
+    shared = {n: median_of(3, lambda: daemon_cpu_with_subscribers(lab, n)) for n in (1, 7, 61)}
     what = "Daemon CPU for an event, with"
     yield Row(f"{what} 100 probes", probes(100, "f0??"), "ns", "10", probes(10, "f00?"), FLAT)
     yield Row(f"{what} 100 threads", threads(100), "ns", "10", threads(10), FLAT)
-    yield Row(f"{what} 60 subscribers, for each", subscribers(60), "ns", "6", subscribers(6), FLAT)
-    yield Row(f"{what} 10 M events in the stream", history(10_000_000), "ns", "1 M",
-              history(1_000_000), FLAT)
+    yield Row(f"{what} 60 further subscribers, for each", further(1, 61), "ns", "6", further(1, 7),
+              FLAT)
+    yield Row(f"{what} 10 M events in a recorder's history", median_of(3, lambda: history(10)),
+              "ns", "1 M", median_of(3, lambda: history(1)), FLAT)
 
 
 def merging(lab: Lab) -> Iterator[Row]:

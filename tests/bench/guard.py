@@ -19,23 +19,17 @@ def _run(lab: Lab, load: Load, *words: Word) -> tuple[float, list[dict[str, Any]
 
 
 def guard(lab: Lab) -> Iterator[Row]:
-    """The loop's own speed varies by more than the budget, so the probe's time is taken from the
-    events: it is the time for which the probe was armed, all of which counts as lost."""
-    count = int(10e9 / median_of(3, lambda: Load(lab, "hit", 100_000_000).run()))
+    """A call takes a few ns when it is not probed, so the load tells the two apart itself."""
+    count = int(10e9 / median_of(3, lambda: Load(lab, "timed", 100_000_000).run()))
     for what, spec in ("an emulated", HIT), ("a single-stepped", "hit+0 seq"):
-        each_ns, records = _run(lab, Load(lab, "hit", count), spec)
-        turns: list[list[int]] = [[]]
-        for record in records:
-            if record["type"] == "gap":
-                turns.append([])
-            elif record["type"] == "event":
-                turns[-1].append(record["mono_ns"])
-        turns = [turn for turn in turns if turn]
-        if turns[-1][-1] - turns[0][0] < each_ns * count / 2:
+        load = Load(lab, "timed", count)
+        each_ns, records = _run(lab, load, spec)
+        times = [record["mono_ns"] for record in records if record["type"] == "event"]
+        gaps = sum(record["type"] == "gap" and "to" not in record for record in records)
+        if times[-1] - times[0] < each_ns * count / 2:
             raise AssertionError("no event came in the second half")
-        yield Row(f"Share of a {each_ns * count / 1e9:.1f} s tight loop in {len(turns)} turns of "
-                  f"{what} probe", 100 * sum(turn[-1] - turn[0] for turn in turns)
-                  / (each_ns * count), "%", most_value=15)
+        yield Row(f"Share of a {each_ns * count / 1e9:.1f} s tight loop that {what} probe takes, "
+                  f"with {gaps} gaps", 100 * load.slow_ns / each_ns, "%", most_value=15)
     records = _run(lab, Load(lab, "hit", 10_000, rate=1000), "hit+0 seq")[1]
     yield Row("Pauses of a single-stepped probe that is hit 1,000 times a second for 10 s",
               sum(record["type"] == "gap" for record in records), "", most_value=0)

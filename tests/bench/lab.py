@@ -70,7 +70,7 @@ class Load:
         """Returns the nanoseconds that each event took it."""
         self.begin(exit)
         assert self._process.stdout
-        each_ns = float(self._process.stdout.readline())
+        each_ns, self.slow_ns = map(float, self._process.stdout.readline().split())
         if exit:
             self.exit()
         return each_ns
@@ -89,7 +89,8 @@ class Daemon:
         self._lab = lab
         socket = lab.folder / "socket"
         self.process = lab.spawn(lab.programs / "tracerd", "--socket", socket, "--log-level",
-                                 "warn", "--state-dir", lab.folder / "state", cpu=cpu)
+                                 "warn", "--state-dir", lab.folder / "state", "--config",
+                                 lab.config, cpu=cpu)
         self.ctl: list[Word] = [lab.programs / "tracectl", "--socket", socket]
         wait_until(lambda: socket.exists() or self.process.poll() is not None)
         self.ask("status")
@@ -144,6 +145,8 @@ class Lab:
         self.folder = folder
         self.load = folder / "load"  # nothing else runs this copy
         self.output = folder / "output"
+        self.config = folder / "tracerd.toml"
+        self.config.touch()
         self._processes: list[Process] = []
         self.run("gcc", "-O2", "-g", "-fcf-protection", "-pthread", "-o", self.load,
                  Path(__file__).with_name("load.c"))

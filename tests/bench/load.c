@@ -1,11 +1,12 @@
 // Known work for the benchmark:  load KIND COUNT RATE THREADS FUNCTIONS
 //
 // Starts its threads, prints a line, waits for one, makes COUNT events, and prints the nanoseconds
-// that each took. It exits at the end of its input.
+// that each took, and for `timed` the part of that which was slow. It exits at the end of its input.
 // RATE is events a second, or 0 for as fast as it can. KIND is one of:
 //
 //   seek     the tracepoint syscalls:sys_enter_lseek, with the event's number as `offset`
 //   hit      a call of hit()
+//   timed    the same in rounds of 256, where a round that takes over 50 us counts as slow
 //   spread   a call of the next of the first FUNCTIONS functions f000 to f999
 #define _GNU_SOURCE
 #include <err.h>
@@ -38,6 +39,7 @@ static long (*const functions[])(long) = {THOUSAND(LIST)};
 
 static const char* kind;
 static long count, rate, thread_count, function_count;
+static int64_t slow_ns;
 static pthread_barrier_t gate;
 
 static int64_t now_ns(void) {
@@ -56,6 +58,15 @@ static void* work(void* unused) {
   char path[] = "/var/lib/app/data/segment-000017.log";
   pthread_barrier_wait(&gate);
   const int64_t start_ns = now_ns();
+  if (kind[0] == 't') {
+    for (int64_t n = 0, last_ns = start_ns; n < count;) {
+      for (const int64_t end = n + 256; n < end; ++n) hit(n, 4096, path);
+      const int64_t round_ns = now_ns() - last_ns;
+      slow_ns += round_ns > 50000 ? round_ns : 0;
+      last_ns += round_ns;
+    }
+    return unused;
+  }
   for (long n = 0; n < count / thread_count; ++n) {
     if (rate != 0) wait_until(start_ns + n * thread_count * 1000000000 / rate);
     if (kind[1] == 'e') syscall(SYS_lseek, -1, n, 0);
@@ -85,6 +96,6 @@ int main(int argc, char** argv) {
   const int64_t start_ns = now_ns();
   work(NULL);
   for (long i = 1; i < thread_count; ++i) pthread_join(threads[i], NULL);
-  printf("%f\n", (double)(now_ns() - start_ns) / count);
+  printf("%f %f\n", (double)(now_ns() - start_ns) / count, (double)slow_ns / count);
   return read(STDIN_FILENO, &go, 1) < 0;
 }

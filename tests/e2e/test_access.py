@@ -108,7 +108,7 @@ def test_every_call_as_every_kind_of_caller(host, secure, puppet):
     assert {method for method, _, _ in rows} == set(secured.root.methods()), "a call has no row"
 
     callers = {"root": ("a", secured.root), "nobody": ("s", secured.local(NOBODY)),
-               "user": ("o", secured.local(OPERATOR)), "reader": ("v", secured.local(VIEWER)),
+               "user": ("o", secured.local(OPERATOR)),
                "member": ("o", secured.local(MEMBER, GROUP))}
     for name in "admin", "operator", "limited", "viewer":
         callers[name] = name[0], secured.remote(name)
@@ -157,6 +157,31 @@ def test_only_owners_and_admins_change_a_probe(host, secure):
         ("certificate:operator2", "AddProbes", "refused", None),
         ("certificate:operator2", "RemoveProbes", "ok", ["theirs"]),
         ("certificate:admin", "RemoveProbes", "ok", ["mine"])]
+
+
+def test_snapshots_stay_their_owner_s(host, secure, puppet):
+    secured = secure()
+    limited, other = secured.remote("limited"), secured.remote("operator")
+    spec = {"name": "r", "subscription": {"events_or_specs": ["own=hit"], "scope": {
+        "file": str(puppet.path)}, "target": {"pids": [puppet.pid]}}}
+    limited.call("AddRecorder", spec=spec)
+    snapshot = limited.call("CreateSnapshot", recorder="r").snapshot
+    limited.call("RemoveRecorders", globs=["r"])
+    assert "is taken" in outcome(other, "AddRecorder", spec=spec)
+    assert "NOT_FOUND" in outcome(other, "RemoveSnapshots", globs=["*"])
+    assert limited.call("RemoveSnapshots", globs=["*"]).ids == [snapshot.id]
+
+
+def test_a_flood_of_calls_overflows_into_another_log(host, secure):
+    secured = secure()
+    api = secured.remote("admin")
+    for _ in range(150):
+        api.call("RemoveProbes", globs=["none"], if_exists=True)
+    overflow = (host.folder / "daemon.state/audit-overflow.log").read_text().splitlines()
+    kept = [line for line in audit(host) if line["identity"] == "certificate:admin"]
+    assert len(kept) + len(overflow) == 150 and overflow
+    secured.config.write_text("")
+    assert secured.root.call("Reload").changed == ["setting access"]
 
 
 def test_an_operator_is_kept_to_its_paths_and_units(host, secure):

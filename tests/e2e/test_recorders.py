@@ -191,6 +191,17 @@ def test_a_recorder_goes_on_without_one_of_its_probes_and_takes_it_back(host, da
     assert [gap["probe"] for gap in out.of_type("gap")] == ["say", "say", "", ""]
 
 
+def test_a_later_probe_of_the_same_name_does_not_divert_a_recorder(host, daemon, puppet):
+    add(daemon.ctl, puppet, "hit")
+    daemon.ctl.text("add-probe", "--persist", "-x", host.install(puppet.path, "other"), "hit")
+    out = daemon.ctl.json("trace", "-x", puppet.path, "hit", "--", "true")
+    assert [notice["code"] for notice in out.of_type("notice")] == ["other_file"]
+    daemon.stop()
+    ctl = host.start_daemon().ctl
+    puppet.do("hit", 1, 3)
+    assert ctl.json("snapshot", "r").records[0]["event_count"] == 3
+
+
 def test_refusals(ctl, puppet):
     where = ["-x", puppet.path, "-p", puppet.pid]
     add(ctl, puppet, HIT)
