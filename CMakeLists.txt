@@ -23,12 +23,18 @@ endif()
 
 include(cmake/dependencies.cmake)
 include(cmake/targets.cmake)
+if(TRACERD_BUILD_TESTS)
+  include(cmake/sanitizers.cmake)
+endif()
 
 # Of these two folders, only what is linked is built.
 add_subdirectory(proto EXCLUDE_FROM_ALL)
 add_subdirectory(lib EXCLUDE_FROM_ALL)
 if(TRACERD_BUILD_PROGRAMS)
   add_subdirectory(daemon)
+  if(TRACERD_SANITIZE)
+    target_compile_definitions(tracerd_resolver PRIVATE TRACERD_SANITIZED)
+  endif()
 endif()
 add_subdirectory(client)
 

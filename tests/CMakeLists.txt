@@ -37,3 +37,5 @@ tracerd_unit_test(recording tracerd_client tracerd_recording tracerd_filter)
 find_package(benchmark REQUIRED)
 add_executable(dispatch_bench bench/dispatch_bench.cc)
 target_link_libraries(dispatch_bench PRIVATE tracerd_pipeline benchmark::benchmark_main)
+
+add_subdirectory(fuzz)

@@ -66,6 +66,10 @@ absl::Status RestrictSystemCalls(OpenHandler handler) {
   if (!filter) return ErrnoError(ENOMEM, kWhat);
   // A rule that cannot be added leaves its call forbidden.
   for (const int call : kAllowed) seccomp_rule_add(filter.get(), SCMP_ACT_ALLOW, call, 0);
+#ifdef TRACERD_SANITIZED  // UBSan learns whether memory can be read by writing it to a pipe
+  for (const int call : {SYS_pipe2, SYS_write})
+    seccomp_rule_add(filter.get(), SCMP_ACT_ALLOW, call, 0);
+#endif
   for (const int call : {SYS_open, SYS_openat})
     seccomp_rule_add(filter.get(), SCMP_ACT_TRAP, call, 0);
   // With no links, libdw takes /proc/self/fd for the folder of every file, and looks there too.

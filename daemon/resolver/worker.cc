@@ -116,8 +116,10 @@ bool OfferToOomKiller() {
 
 absl::Status Confine() {
   prctl(PR_SET_NAME, "tracerd-symbols");
-  OfferToOomKiller();  // the cap holds without it
+  OfferToOomKiller();      // the cap holds without it
+#ifndef TRACERD_SANITIZED  // a sanitizer's shadow memory takes terabytes of addresses
   Cap(RLIMIT_AS, kWorkerMemoryBytes);
+#endif
   Cap(RLIMIT_CORE, 0);
   Cap(RLIMIT_FSIZE, 0);
   std::set_new_handler([] { _exit(kExitOutOfMemory); });
