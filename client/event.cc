@@ -109,7 +109,9 @@ Event::Event(const internal::BatchData& batch, size_t index) {
   task_index_ = head.task;
 }
 
-Value Event::field(size_t index) const { return {table_->schema->fields[index], *table_, row_}; }
+[[gnu::flatten]] Value Event::field(size_t index) const {
+  return {table_->schema->fields[index], *table_, row_};
+}
 
 std::optional<Value> Event::Find(std::string_view name) const {
   const auto index = IndexOf(schema_->fields, name);

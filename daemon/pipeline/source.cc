@@ -132,7 +132,7 @@ bool Source::IsEvent(internal::SiteRole role, const perf::Record& record, tracef
   }
 }
 
-bool Source::IsLeftOut(uint32_t pid) const {
+inline bool Source::IsLeftOut(uint32_t pid) const {
   if (!own_.contains(pid)) [[likely]] {
     return false;
   }

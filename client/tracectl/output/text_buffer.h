@@ -12,6 +12,22 @@
 
 namespace tracerd::tracectl {
 
+// A text that is appended again and again. Copying a block of fixed size spares a call of memcpy().
+class PaddedText {
+ public:
+  static constexpr size_t kBlock = 48;
+
+  explicit PaddedText(std::string text = "") : size_(text.size()), padded_(std::move(text)) {
+    padded_.resize(size_ + kBlock);
+  }
+
+ private:
+  friend class TextBuffer;
+
+  size_t size_;
+  std::string padded_;
+};
+
 class TextBuffer {
  public:
   std::string_view view() const { return {storage_.data(), size_}; }
@@ -27,6 +43,17 @@ class TextBuffer {
   [[gnu::always_inline]] void Append(std::string_view text) {
     std::copy(text.begin(), text.end(), Room(text.size()));
     size_ += text.size();
+  }
+
+  [[gnu::always_inline]] void Append(const PaddedText& text) {
+    const size_t size = text.size_;
+    const char* from = text.padded_.data();
+    char* to = Room(size + PaddedText::kBlock);
+    std::memcpy(to, from, PaddedText::kBlock);
+    if (size > PaddedText::kBlock) [[unlikely]] {
+      std::memcpy(to, from, size);
+    }
+    size_ += size;
   }
 
   // An integer, or the shortest text that reads back as the same float.

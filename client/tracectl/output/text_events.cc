@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "client/tracectl/output/escape.h"
 #include "client/tracectl/output/event_formatter.h"
 #include "client/tracectl/output/field_format.h"
@@ -173,16 +175,22 @@ class TextFormatter : public EventFormatter {
   void Append(const client::Batch& batch, TextBuffer& out) override {
     const auto schemas = schemas_.Of(batch);
     PrepareTasks(batch);
+    PrepareLines(batch, schemas);
     for (const client::Event& event : batch) {
-      const SchemaFormat& schema = *schemas[event.schema_index()];
+      const Line& line = *of_batch_[event.schema_index()];
       const TaskText& task = tasks_[event.task_index()];
       out.Append(task.head);
       AppendCpuAndTime(event, out);
-      out.Append(schema.head);
-      for (size_t i = 0; i < schema.fields.size(); ++i) {
-        out.Append(' ');
-        out.Append(schema.fields[i].key);
-        AppendValue(event, schema.fields[i], event.field(i), out);
+      out.Append(line.head);
+      size_t index = 0;
+      for (const Part& part : line.parts) {
+        out.Append(part.key);
+        const Value value = event.field(index++);
+        if (part.decimal && value.missing() == MissingReason::kNone) [[likely]] {
+          AppendDecimal(value, out);
+        } else {
+          AppendValue(event, *part.format, value, out);
+        }
       }
       out.Append(task.tail);
     }
@@ -190,9 +198,35 @@ class TextFormatter : public EventFormatter {
 
  private:
   struct TaskText {
-    std::string head;
-    std::string tail;
+    PaddedText head;
+    PaddedText tail;
   };
+  struct Part {
+    PaddedText key;
+    const FieldFormat* format;
+    bool decimal;  // an integer that is shown as it is
+  };
+  struct Line {
+    PaddedText head;
+    std::vector<Part> parts;
+  };
+
+  void PrepareLines(const client::Batch& batch, std::span<const SchemaFormat* const> formats) {
+    of_batch_.clear();
+    for (size_t i = 0; i < formats.size(); ++i) {
+      const auto [line, fresh] = lines_.try_emplace(formats[i]);
+      of_batch_.push_back(&line->second);
+      if (!fresh) continue;
+      line->second.head = PaddedText(formats[i]->head);
+      for (size_t field = 0; field < formats[i]->fields.size(); ++field) {
+        const FieldFormat& format = formats[i]->fields[field];
+        const client::Type& type = batch.schemas()[i]->fields[field].type;
+        const bool integer = type.kind == Kind::kInt || type.kind == Kind::kUint;
+        line->second.parts.push_back(
+            {PaddedText(" " + format.key), &format, integer && type.display == Display::kDefault});
+      }
+    }
+  }
 
   void PrepareTasks(const client::Batch& batch) {
     tasks_.clear();
@@ -200,7 +234,7 @@ class TextFormatter : public EventFormatter {
       TextBuffer tail;
       AppendDetails(task, tail);
       tail.Append('\n');
-      tasks_.push_back({TaskHead(task), std::string(tail.view())});
+      tasks_.push_back({PaddedText(TaskHead(task)), PaddedText(std::string(tail.view()))});
     }
   }
 
@@ -209,7 +243,7 @@ class TextFormatter : public EventFormatter {
     out.AppendDigits<3>(event.cpu());
     if (const uint64_t second = event.mono_ns() / kNsPerSecond; second != second_) {
       second_ = second;
-      second_text_ = fmt::format("] {:>5}.", second);
+      second_text_ = PaddedText(fmt::format("] {:>5}.", second));
     }
     out.Append(second_text_);
     out.AppendDigits<6>(event.mono_ns() % kNsPerSecond / 1000);
@@ -218,9 +252,11 @@ class TextFormatter : public EventFormatter {
   SchemaFormats schemas_{
       {.key = [](std::string_view name) { return Printable(name) + "="; }, .word = Printable},
       [](const client::Schema& schema) { return ": " + Printable(schema.probe) + ":"; }};
+  std::map<const SchemaFormat*, Line> lines_;
+  std::vector<const Line*> of_batch_;
   std::vector<TaskText> tasks_;
   uint64_t second_ = UINT64_MAX;
-  std::string second_text_;
+  PaddedText second_text_;
 };
 
 }  // namespace
