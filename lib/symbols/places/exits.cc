@@ -114,7 +114,8 @@ std::optional<std::vector<Exit>> ExitsOf(Program& program, const FunctionCode& c
       if (!at.jumps() || is_inside(at.target)) continue;
       // Without symbols, a cold part shows by a jump that is made with the frame still in place.
       const bool in_frame = !program.IsFrameless(at.address).value_or(true);
-      // LLVM leaves a block that is never reached empty, at the end, where the next function begins.
+      // LLVM leaves a block that is never reached empty, at the end, where the next function
+      // begins.
       if (in_frame && part.Holds(at.target - 1) && program.IsFrameless(at.target).value_or(true)) {
         continue;
       }
