@@ -31,7 +31,8 @@ constexpr int kRounds = 7;
 constexpr int kCallsInRound = 32;
 constexpr int kWideWords = 32;
 
-// For an effort that cannot be measured. They are those of a virtual machine, and so on the high side.
+// For an effort that cannot be measured. They are those of a virtual machine, and so on the high
+// side.
 constexpr Efforts kAssumedNs = {1000, 1000, 2000, 1500, 14000, 1000, 20};
 
 void SystemCall() { syscall(SYS_getppid); }

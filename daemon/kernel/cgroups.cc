@@ -186,7 +186,8 @@ std::map<std::string, uint64_t> CgroupTree::Match(
   for (const std::string& pattern : unit_patterns) {
     std::multimap<ptrdiff_t, std::string> by_depth;
     for (const auto& [folder, node] : nodes_) {
-      if (matches(pattern, NameOf(folder))) by_depth.emplace(std::ranges::count(folder, '/'), folder);
+      if (matches(pattern, NameOf(folder)))
+        by_depth.emplace(std::ranges::count(folder, '/'), folder);
     }
     for (const auto& [depth, folder] : by_depth) {
       all[folder] = nodes_.at(folder).inode;

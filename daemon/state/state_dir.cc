@@ -57,9 +57,8 @@ absl::StatusOr<std::unique_ptr<StateDir>> StateDir::Open(const std::string& path
   if (!lock.valid()) {
     return ErrnoError(error ? error.value() : errno, "cannot use the state folder " + Quoted(path));
   }
-  const struct flock whole {
-    .l_type = F_WRLCK
-  };
+  struct flock whole {};
+  whole.l_type = F_WRLCK;
   for (const uint64_t end_ns = MonotonicNs() + kLockWaitNs;
        fcntl(lock.get(), F_SETLK, &whole) != 0 && (errno == EAGAIN || errno == EACCES);) {
     if (MonotonicNs() > end_ns) {

@@ -11,7 +11,8 @@ namespace {
 constexpr double kAveragingNs = 2e9;
 constexpr uint64_t kStillThrottledNs = 3 * kNsPerSecond;
 
-// No hit costs more than this, so a flow that would be within its budget even so needs no measuring.
+// No hit costs more than this, so a flow that would be within its budget even so needs no
+// measuring.
 constexpr double kMostHitNs = 200e3;
 
 // Stands for no limit where a number is needed.
@@ -61,9 +62,11 @@ bool Guard::Step(const Flows& flows) {
     for (const auto& [name, expense] : flow->ReadExpenses()) {
       for (size_t i = 0; i < all.efforts.size(); ++i) all.efforts[i] += expense->fresh.efforts[i];
     }
-    const double traps = std::accumulate(all.efforts.begin(), all.efforts.begin() + capture::kUretprobe, 0.0);
+    const double traps =
+        std::accumulate(all.efforts.begin(), all.efforts.begin() + capture::kUretprobe, 0.0);
     const auto period_ns = static_cast<double>(std::min(elapsed_ns, kNsPerSecond));
-    if (traps * kMostHitNs > tightest * period_ns / static_cast<double>(flows.size())) MeasureFor(all);
+    if (traps * kMostHitNs > tightest * period_ns / static_cast<double>(flows.size()))
+      MeasureFor(all);
     for (const auto& [name, expense] : flow->expenses()) {
       Average(*expense, elapsed_ns);
       const Work fresh = std::exchange(expense->fresh, {});

@@ -93,6 +93,7 @@ class Hub {
 
   absl::StatusOr<std::shared_ptr<Flow>> FlowFor(Settings settings);
   std::vector<std::shared_ptr<Flow>> Flows() const;
+  Reports FirstNotices(const v1::SubscribeRequest& request, const Settings& settings) const;
   void OnProbesChanged();
   void End(const Endings& endings);
   void CountMisses(const std::vector<OpenStream*>& streams);
