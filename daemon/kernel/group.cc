@@ -17,6 +17,10 @@ constexpr std::string_view kGroupPrefix = "tracerd_";
 constexpr size_t kIdDigits = 12;
 constexpr size_t kMaxCommandBytes = 4094;
 
+constexpr std::chrono::milliseconds kFirstPause(10);
+constexpr std::chrono::milliseconds kLastPauseAtStop(500);
+constexpr std::chrono::milliseconds kLastPause(10'000);
+
 std::optional<uint64_t> IdOf(std::string_view group) {
   if (!group.starts_with(kGroupPrefix)) return std::nullopt;
   group.remove_prefix(kGroupPrefix.size());
@@ -40,9 +44,36 @@ bool IsOneCommand(std::string_view text) {
 
 }  // namespace
 
-Definition::~Definition() {
-  const absl::Status status = group_.Write(fmt::format("-:{}/{}", group_.name(), name_));
-  if (!status.ok()) spdlog::warn("cannot delete {} yet: {}", name_, MessageOf(status));
+Definition::~Definition() { group_.Delete(name_); }
+
+// An event is busy while another tool uses it, or while a child that is exiting still holds a perf
+// event that it inherited.
+void Group::Delete(const std::string& event) {
+  const absl::Status status = Write(fmt::format("-:{}/{}", name_, event));
+  if (status.ok() || absl::IsNotFound(status)) return;
+  spdlog::debug("cannot delete {} yet: {}", event, MessageOf(status));
+  const std::scoped_lock lock(busy_mutex_);
+  busy_.push_back(event);
+  if (!deleter_.joinable()) deleter_ = std::thread([this] { DeleteBusyOnes(); });
+  busy_changed_.notify_one();
+}
+
+void Group::DeleteBusyOnes() {
+  std::unique_lock lock(busy_mutex_);
+  // After the order to stop, it goes on only while the pauses are short.
+  for (auto pause = kFirstPause; !stopping_ || (!busy_.empty() && pause < kLastPauseAtStop);) {
+    if (busy_.empty()) {
+      busy_changed_.wait(lock);
+      pause = kFirstPause;
+      continue;
+    }
+    const bool news = busy_changed_.wait_for(lock, pause) == std::cv_status::no_timeout;
+    pause = news ? kFirstPause : std::min(2 * pause, kLastPause);
+    std::erase_if(busy_, [this](const std::string& event) {
+      const absl::Status status = Write(fmt::format("-:{}/{}", name_, event));
+      return status.ok() || absl::IsNotFound(status);
+    });
+  }
 }
 
 absl::StatusOr<std::unique_ptr<Group>> Group::Claim(const Tracefs& tracefs) {
@@ -66,8 +97,15 @@ Group::Group(const Tracefs& tracefs, UniqueFd definitions, uint64_t id)
       id_(id),
       name_(fmt::format("{}{:0{}x}", kGroupPrefix, id, kIdDigits)) {}
 
-// Something is left only if another tool was using it when its Definition went.
-Group::~Group() { DeleteGroups(/*own=*/true); }
+Group::~Group() {
+  {
+    const std::scoped_lock lock(busy_mutex_);
+    stopping_ = true;
+  }
+  busy_changed_.notify_one();
+  if (deleter_.joinable()) deleter_.join();
+  DeleteGroups(/*own=*/true);
+}
 
 void Group::DeleteGroups(bool own) {
   for (const std::string& event :

@@ -8,11 +8,14 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <memory>
 #include <mutex>
 #include <span>
 #include <string>
 #include <string_view>
+#include <thread>
+#include <vector>
 
 #include "daemon/kernel/tracefs.h"
 
@@ -63,6 +66,8 @@ class Group {
   friend class Definition;
 
   absl::Status Write(const std::string& command);
+  void Delete(const std::string& event);
+  void DeleteBusyOnes();
   void DeleteGroups(bool own);
 
   const Tracefs& tracefs_;
@@ -71,6 +76,12 @@ class Group {
   const std::string name_;
   std::atomic<uint64_t> events_defined_ = 0;
   std::mutex write_mutex_;  // concurrent definitions race in older kernels' error log
+
+  std::mutex busy_mutex_;  // for the rest
+  std::condition_variable busy_changed_;
+  std::vector<std::string> busy_;  // events that could not be deleted yet
+  bool stopping_ = false;
+  std::thread deleter_;  // started for the first of them
 };
 
 }  // namespace tracerd::kernel

@@ -163,7 +163,7 @@ absl::StatusOr<std::vector<Event>> Catalog::Select(const v1::SubscribeRequest& r
     RETURN_IF_ERROR(caller_.CheckProbeQuota(owned += defined.size()));
     for (auto& probe : defined) {
       RETURN_IF_ERROR(MakeUnique(*probe, names));
-      selected.push_back({.name = probe->name, .probe = std::move(probe), .is_private = true});
+      selected.push_back({.name = probe->name, .probe = probe, .is_private = true});
     }
     if (selected.size() > probes::kMaxProbes) {
       return LimitExceeded(fmt::format("that passes the limit of {} probes", probes::kMaxProbes));

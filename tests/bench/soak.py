@@ -6,8 +6,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-from bench.lab import HIT, Daemon, Lab, reap
+from bench.lab import HIT, Daemon, Lab, reap, wait_until
 from bench.row import Row
 
 SECONDS = 20 * 60
@@ -57,6 +58,9 @@ def soak(lab: Lab) -> Iterator[Row]:
         [recorder] = daemon.ask("list-recorders")
         if recorder["delivered"] + recorder["lost"] != 2 * PROCESSES:
             raise AssertionError(f"the recorder's account is wrong: {recorder}")
+        daemon.ask("remove-recorder", "r")
+        group = daemon.ask("status")[0]["tracefs_group"]
+        wait_until(lambda: group not in Path("/sys/kernel/tracing/dynamic_events").read_text())
         spawner.stdin.close()
         reap(spawner)
     fifth = len(samples) // 5

@@ -1,8 +1,10 @@
 """Starting and stopping daemons, alone and side by side."""
 
+import ctypes
 import os
 import signal
 import stat
+import struct
 from pathlib import Path
 
 import pytest
@@ -153,3 +155,16 @@ def test_streams_leave_no_descriptors_behind(daemon, probed):
         assert perf_descriptors() > idle
         stream.process.send_signal(signal.SIGKILL)
     wait_until(lambda: perf_descriptors() <= idle, "the perf events are closed")
+
+
+def test_a_definition_that_is_busy_is_deleted_once_it_is_free(host, daemon, probed):
+    [definition] = daemon.definitions()
+    event_id = int(host.read_tracefs(f"events/{definition.split()[0].partition(':')[2]}/id"))
+    tracepoint, size, perf_event_open = 2, 128, 298
+    attributes = struct.pack("IIQ", tracepoint, size, event_id).ljust(size, b"\0")
+    counter = ctypes.CDLL(None).syscall(perf_event_open, attributes, probed.pid, -1, -1, 8)
+    assert counter >= 0
+    daemon.ctl.text("remove-probe", "hit")
+    assert daemon.definitions() == [definition]
+    os.close(counter)
+    wait_until(lambda: not daemon.definitions(), "it is deleted")
