@@ -7,33 +7,53 @@ import statistics
 import subprocess
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
-from bench.lab import HIT, SEEK, Lab, Load, Process, count_lines, finish, median_of, reap
+from bench.lab import (HIT, SEEK, TRACER_CPU, Lab, Load, Process, count_lines, finish, median_of,
+                       reap)
 from bench.peers import PERF_EVENT, bpftrace, perf_probe, perf_record, perf_script
 from bench.row import Row
 
+CPU_EVENTS = 1_000_000
 
-def _cpu_per_event(lab: Lab, form: str) -> float:
+
+def _cpu_per_event(lab: Lab, form: str, output: Path, sizes: list[int]) -> float:
     with lab.daemon() as daemon:
-        load = Load(lab, "seek", 2_000_000)
-        [stream] = daemon.streams(1, "-o", form, "--output", lab.output, "-p", load.pid, SEEK)
+        load = Load(lab, "seek", CPU_EVENTS)
+        [stream] = daemon.streams(1, "-o", form, "--output", output, "-p", load.pid, SEEK)
         before = daemon.cpu_ns()
         load.run()
         cpu_ns = reap(stream) + daemon.cpu_ns() - before
-        if count_lines(lab.output) != load.count + (2 if form == "json" else 0):
-            raise AssertionError("events were lost")
+        if output.is_file():
+            sizes.append(output.stat().st_size)
+            if count_lines(output) != load.count + (2 if form == "json" else 0):
+                raise AssertionError("events were lost")
         return cpu_ns / load.count
 
 
+def _cpu_to_write(lab: Lab, size: int) -> float:
+    cpu_ns = reap(lab.spawn("dd", "if=/dev/zero", f"of={lab.output}", "bs=256K", f"count={size}B",
+                            "status=none", cpu=TRACER_CPU))
+    lab.output.unlink()
+    return cpu_ns / CPU_EVENTS
+
+
 def cpu(lab: Lab) -> Iterator[Row]:
-    load, data = Load(lab, "seek", 2_000_000), lab.folder / "perf.data"
+    load, data = Load(lab, "seek", CPU_EVENTS), lab.folder / "perf.data"
     record = perf_record(lab, load, "-m", "64M", "-e", SEEK, "-o", data)
     load.run()
     reap(record)
     peer = median_of(3, lambda: perf_script(lab, "-i", data) / count_lines(lab.output))
+    data.unlink()
     for form, name, ratio in ("text", "text", 1 / 5), ("json", "JSON", 1 / 3):
+        sizes: list[int] = []
         yield Row(f"CPU for an event, from ring to {name}",
-                  median_of(3, lambda: _cpu_per_event(lab, form)), "ns", "perf script", peer, ratio)
+                  median_of(5, lambda: _cpu_per_event(lab, form, lab.output, sizes)), "ns",
+                  "perf script", peer, ratio)
+        yield Row("The same to /dev/null",
+                  median_of(3, lambda: _cpu_per_event(lab, form, Path("/dev/null"), sizes)), "ns",
+                  "dd writing as many bytes to the file",
+                  median_of(5, lambda: _cpu_to_write(lab, sizes[0])))
 
 
 def flood(lab: Lab) -> Iterator[Row]:
@@ -43,7 +63,7 @@ def flood(lab: Lab) -> Iterator[Row]:
             [stream] = daemon.streams(1, "--output", lab.output, "-p", load.pid, SEEK)
             return load.run(), finish(stream, count)[1]
 
-    count = int(10.5e9 / run(1_000_000)[0])
+    count = int(11e9 / min(run(1_000_000)[0] for _ in range(3)))
     each_ns, lost = run(count)
     load = Load(lab, "seek", count)
     record = perf_record(lab, load, "-e", SEEK, "-o", "-", stdout=subprocess.PIPE)
