@@ -41,15 +41,24 @@ HotplugWatcher::HotplugWatcher()
 }
 
 bool HotplugWatcher::CameOnline() {
-  // Only the announcements show a CPU that went and came back between two calls.
+  std::vector<uint32_t> online = OnlineCpus();
   bool came = false;
+  for (const uint32_t cpu : online) {
+    if (std::ranges::count(online_, cpu) != 0) continue;
+    // The list shows a CPU before it takes perf events. This read waits until it is announced.
+    ReadFile("/sys/devices/system/cpu/cpu" + std::to_string(cpu) + "/online").IgnoreError();
+    came = true;
+  }
+  online_ = std::move(online);
+
+  // Only the announcements show a CPU that went and came back between two calls.
   std::array<char, 256> message{};
   for (ssize_t size = 0; (size = recv(socket_.get(), message.data(), message.size(), 0)) > 0;) {
-    came |= std::string_view(message.data(), size).starts_with("online@/devices/system/cpu/");
+    if (!std::string_view(message.data(), size).starts_with("online@/devices/system/cpu/"))
+      continue;
+    online_ = OnlineCpus();
+    came = true;
   }
-  std::vector<uint32_t> online = OnlineCpus();
-  came |= !std::ranges::includes(online_, online);
-  online_ = std::move(online);
 
   const int64_t suspended_ns = SuspendedNs();
   came |= suspended_ns - suspended_ns_ > static_cast<int64_t>(kNsPerSecond);
