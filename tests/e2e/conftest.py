@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import signal
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -26,6 +27,8 @@ def pytest_sessionstart() -> None:
     if os.geteuid() != 0:
         raise pytest.UsageError("the end-to-end tests trace real programs; run them as root")
     os.environ.pop("TRACECTL_SOCKET", None)
+    # A shell's background job ignores Ctrl-C, and every program that a test starts would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_itemcollected(item: pytest.Function) -> None:
