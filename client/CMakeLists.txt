@@ -15,9 +15,20 @@ endif()
 
 tracerd_library(tracectl_output tracectl/output tracerd_client tracerd_base)
 
-file(GLOB tracectl_sources CONFIGURE_DEPENDS tracectl/*.cc tracectl/verbs/*.cc)
-add_executable(tracectl ${tracectl_sources})
-target_link_libraries(tracectl PRIVATE tracectl_output CLI11::CLI11 OpenSSL::Crypto)
+tracerd_library(tracectl_core tracectl tracectl_output CLI11::CLI11 OpenSSL::Crypto EXCEPT main.cc)
+
+file(GLOB verb_sources CONFIGURE_DEPENDS tracectl/verbs/*.cc)
+add_executable(tracectl tracectl/main.cc ${verb_sources})
+target_link_libraries(tracectl PRIVATE tracectl_core)
+
+# Each of these folders is the logic of some verbs, and defines the target tracectl_FOLDER.
+file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt tracectl/*/CMakeLists.txt)
+foreach(part IN LISTS parts)
+  cmake_path(GET part PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  add_subdirectory(${folder})
+  target_link_libraries(tracectl PRIVATE tracectl_${name})
+endforeach()
 
 if(TRACERD_BUILD_TESTS)
   add_executable(sum_field examples/sum_field.cc)

@@ -68,6 +68,9 @@ Task FromWire(const v1::Task& wire) {
           .exe = If(wire.has_exe(), wire.exe()),
           .cmdline = FromWire(wire.cmdline()),
           .ancestors = FromWire(wire.ancestors()),
+          .unit = If(wire.has_unit(), wire.unit()),
+          .container = If(wire.has_container(), wire.container()),
+          .pod = If(wire.has_pod(), wire.pod()),
           .missing = Reasons(wire.missing()),
           .truncated = FromWire(wire.truncated())};
 }
@@ -176,6 +179,8 @@ Target FromWire(const v1::Target& wire) {
           .cpus = Numbers(wire.cpus()),
           .cgroups = FromWire(wire.cgroups()),
           .units = FromWire(wire.units()),
+          .containers = FromWire(wire.containers()),
+          .pods = FromWire(wire.pods()),
           .wait = wire.wait()};
 }
 

@@ -19,6 +19,8 @@ v1::Target ToWire(const Target& target) {
   CopyTo(target.cpus, wire.mutable_cpus());
   CopyTo(target.cgroups, wire.mutable_cgroups());
   CopyTo(target.units, wire.mutable_units());
+  CopyTo(target.containers, wire.mutable_containers());
+  CopyTo(target.pods, wire.mutable_pods());
   wire.set_wait(target.wait);
   return wire;
 }

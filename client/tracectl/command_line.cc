@@ -165,6 +165,17 @@ absl::Status PlaceWords(const Verb& verb, Arguments words, const std::optional<A
   return absl::OkStatus();
 }
 
+absl::Status CheckFormat(const std::string& format, const Verb& verb) {
+  if (format == "text" || format == "json" || std::ranges::count(verb.formats, format) != 0) {
+    return absl::OkStatus();
+  }
+  return InvalidArgument(
+      "USAGE",
+      fmt::format("--format: {} is {}; to name a file for a stream, use --output", Quoted(format),
+                  verb.formats.empty() ? "neither text nor json"
+                                       : "none of text, json, " + Join(verb.formats, ", ")));
+}
+
 }  // namespace
 
 Invocation NewInvocation() {
@@ -179,11 +190,9 @@ std::vector<Option> CommonOptions(Invocation& invocation, bool& help) {
     return absl::OkStatus();
   };
   const auto set_format = [&](const std::string& format) {
+    invocation.format = format;
     invocation.json = format == "json";
-    if (invocation.json || format == "text") return absl::OkStatus();
-    return InvalidArgument("USAGE", Quoted(format) +
-                                        " is neither text nor json; to name a file "
-                                        "for a stream, use --output");
+    return absl::OkStatus();
   };
   const auto check_socket = [](const Invocation& given) {
     if (given.hosts.empty() || given.socket == NewInvocation().socket) return absl::OkStatus();
@@ -206,7 +215,7 @@ std::string UsageOf(const Verb& verb) {
 absl::StatusOr<CommandLine> ParseCommandLine(Arguments arguments, std::span<const Verb> verbs) {
   CommandLine line{.invocation = NewInvocation()};
   bool help = false, version = false;
-  const std::vector<Option> common = CommonOptions(line.invocation, help);
+  std::vector<Option> common = CommonOptions(line.invocation, help);
   const auto first = common + std::vector{Flag("--version", "Show the version", version)};
 
   const std::optional<Arguments> tail = TakeTail(arguments);
@@ -220,10 +229,12 @@ absl::StatusOr<CommandLine> ParseCommandLine(Arguments arguments, std::span<cons
   if (arguments.empty()) return UsageError("name a verb, such as trace or status", nullptr);
 
   ASSIGN_OR_RETURN(line.verb, FindVerb(arguments[0], verbs));
+  for (const std::string& format : line.verb->formats) common[0].value_name += "|" + format;
   const std::vector<Option> options = line.verb->options + common;
   ASSIGN_OR_RETURN(arguments,
                    ParseOptions({arguments.begin() + 1, arguments.end()}, options, line.verb));
   if (help) return CommandLine{.text = VerbHelp(*line.verb, options)};
+  RETURN_IF_ERROR(CheckFormat(line.invocation.format, *line.verb));
   RETURN_IF_ERROR(PlaceWords(*line.verb, std::move(arguments), tail, line.invocation));
   for (const Option& option : options) {
     if (option.finish) RETURN_IF_ERROR(option.finish(line.invocation));

@@ -25,12 +25,40 @@ void OpenStandardDescriptors() {
 
 absl::StatusOr<int> Run(std::vector<std::string> arguments) {
   const Verb verbs[] = {
-      TraceVerb(),         AddProbeVerb(),       ListProbesVerb(),  RemoveProbeVerb(),
-      StreamVerb(),        EventsVerb(),         FunctionsVerb(),   LinesVerb(),
-      VarsVerb(),          RecordVerb(),         ScriptVerb(),      AddRecorderVerb(),
-      ListRecordersVerb(), RemoveRecorderVerb(), SnapshotVerb(),    ListSnapshotsVerb(),
-      FetchSnapshotVerb(), RemoveSnapshotVerb(), ListStreamsVerb(), CancelStreamVerb(),
-      StatusVerb(),        ReloadVerb(),         MakeCertsVerb()};
+      // Probes and their hits
+      TraceVerb(),
+      AddProbeVerb(),
+      ListProbesVerb(),
+      RemoveProbeVerb(),
+      StreamVerb(),
+      // What can be probed
+      EventsVerb(),
+      FunctionsVerb(),
+      LinesVerb(),
+      VarsVerb(),
+      // Aggregates and metrics
+      // Counters
+      // Profiles
+      // System calls
+      // The scheduler, memory and locks
+      // Recordings
+      RecordVerb(),
+      ScriptVerb(),
+      AddRecorderVerb(),
+      ListRecordersVerb(),
+      RemoveRecorderVerb(),
+      SnapshotVerb(),
+      ListSnapshotsVerb(),
+      FetchSnapshotVerb(),
+      RemoveSnapshotVerb(),
+      // Dashboards
+      // The daemon
+      ListStreamsVerb(),
+      CancelStreamVerb(),
+      StatusVerb(),
+      ReloadVerb(),
+      MakeCertsVerb(),
+  };
   // These two serve the package's shell completion and manual page, and are not in the help.
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (first == "__man") return Print(Manual(verbs));

@@ -13,8 +13,9 @@ namespace {
 
 using client::Detail;
 
-constexpr Detail kDetails[] = {Detail::kPpid, Detail::kUid, Detail::kExe, Detail::kCmdline,
-                               Detail::kAncestors};
+constexpr Detail kDetails[] = {Detail::kPpid,      Detail::kUid,       Detail::kExe,
+                               Detail::kCmdline,   Detail::kAncestors, Detail::kUnit,
+                               Detail::kContainer, Detail::kPod};
 
 }  // namespace
 

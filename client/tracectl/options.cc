@@ -5,6 +5,7 @@
 #include "client/tracectl/option_values.h"
 #include "client/tracectl/output/output.h"
 #include "client/tracectl/paths.h"
+#include "client/tracectl/request.h"
 
 namespace tracerd::tracectl {
 namespace {
@@ -25,7 +26,11 @@ std::vector<Option> TargetOptions(client::Target& target, bool& whole_machine) {
       {"--cgroup", "PATH", "This cgroup and those below it; may be a glob", Append(target.cgroups),
        true},
       ListOption("--unit", "NAME", "This systemd unit; may be a glob", target.units, Verbatim),
-      Flag("--wait", "Accept a cgroup or a unit that does not exist yet", target.wait),
+      ListOption("--container", "ID", "This container: its id, its name, or a glob over names",
+                 target.containers, Verbatim),
+      ListOption("--pod", "NAMESPACE/GLOB", "These Kubernetes pods", target.pods, Verbatim),
+      Flag("--wait", "Accept a cgroup, unit, container or pod that does not exist yet",
+           target.wait),
       Flag("-a,--all", "The whole machine (the default)", whole_machine),
       Flag("--no-children", "Leave out the descendants of -p or COMMAND", target.no_children),
   };
@@ -43,7 +48,7 @@ Option CountOption(uint64_t& count) {
 
 std::vector<Option> FileOptions(client::Scope& scope, const client::Target* target) {
   const auto locate = [&scope, target](const Invocation& invocation) {
-    const bool in_cgroup = target != nullptr && !(target->cgroups.empty() && target->units.empty());
+    const bool in_cgroup = target != nullptr && NamesCgroups(*target);
     return Locate(scope, !invocation.hosts.empty(), in_cgroup);
   };
   return {{"-x,--exec", "FILE", "A program or library: a path, or a name such as libc",
@@ -71,7 +76,8 @@ std::vector<Option> StreamOptions(StreamSettings& settings) {
   return TargetOptions(wanted.target, settings.whole_machine) +
          std::vector<Option>{
              FilterOption(wanted.filter),
-             ListOption("--with", "DETAILS", "Add any of ppid,uid,exe,cmdline,ancestors",
+             ListOption("--with", "DETAILS",
+                        "Add any of ppid,uid,exe,cmdline,ancestors,unit,container,pod",
                         wanted.details, ParseDetail),
              CountOption(wanted.count),
              {"--duration", "TIME", "End after this long, such as 5s",
@@ -105,10 +111,13 @@ Option Int64Option(StreamSettings& settings) {
           Store(settings.quote_int64, ParseInt64Form)};
 }
 
+Option OutputOption(StreamSettings& settings) {
+  return {"--output", "FILE", "Write to FILE instead of standard output",
+          Store(settings.output_path, Verbatim)};
+}
+
 std::vector<Option> PrintOptions(StreamSettings& settings) {
-  return {{"--output", "FILE", "Write to FILE instead of standard output",
-           Store(settings.output_path, Verbatim)},
-          Int64Option(settings)};
+  return {OutputOption(settings), Int64Option(settings)};
 }
 
 Option RecordingOutputOption(std::string& path) {

@@ -26,6 +26,7 @@ struct StreamSettings {
   std::string output_path;
   bool writes_recording = false;  // to that path, which leaves JSON on standard output
   bool quote_int64 = false;
+  std::string record_path;  // where the events are saved as well
 };
 
 // Whose events, which of them, for how long, and at what cost.
@@ -38,8 +39,9 @@ std::vector<Option> TraceOptions(StreamSettings& settings);
 std::vector<Option> PlaybackOptions(client::Playback& playback);
 
 Option Int64Option(StreamSettings& settings);
+Option OutputOption(StreamSettings& settings);
 
-// That, and where events are printed.
+// Those two.
 std::vector<Option> PrintOptions(StreamSettings& settings);
 
 Option RecordingOutputOption(std::string& path);

@@ -9,8 +9,7 @@ namespace tracerd::tracectl {
 namespace {
 
 bool NamesProcesses(const client::Target& target) {
-  return !target.pids.empty() || !target.tids.empty() || !target.cgroups.empty() ||
-         !target.units.empty();
+  return !target.pids.empty() || !target.tids.empty() || NamesCgroups(target);
 }
 
 // The folders in which the command, which has our environment, looks for libraries first.
@@ -26,15 +25,20 @@ std::vector<std::string> LibraryPath() {
 
 }  // namespace
 
+bool NamesCgroups(const client::Target& target) {
+  return !target.cgroups.empty() || !target.units.empty() || !target.containers.empty() ||
+         !target.pods.empty();
+}
+
 absl::Status CheckTarget(const StreamSettings& settings) {
   const client::Target& target = settings.subscription.target;
   if (settings.whole_machine && NamesProcesses(target)) {
     return InvalidArgument("USAGE",
-                           "-a means the whole machine, so it cannot go with -p, -t, --cgroup or "
-                           "--unit\n  leave out one or the other");
+                           "-a means the whole machine, so it cannot go with -p, -t, --cgroup, "
+                           "--unit, --container or --pod\n  leave out one or the other");
   }
-  if (target.wait && target.cgroups.empty() && target.units.empty()) {
-    return InvalidArgument("USAGE", "--wait needs --cgroup or --unit");
+  if (target.wait && !NamesCgroups(target)) {
+    return InvalidArgument("USAGE", "--wait needs --cgroup, --unit, --container or --pod");
   }
   return absl::OkStatus();
 }

@@ -7,6 +7,9 @@
 
 namespace tracerd::tracectl {
 
+// Directly, or as units, containers or pods.
+bool NamesCgroups(const client::Target& target);
+
 absl::Status CheckTarget(const StreamSettings& settings);
 
 // Whether a command is the target. Otherwise it only says how long to trace.

@@ -98,11 +98,21 @@ class Session {
   }
 
   absl::StatusOr<client::Summary> ReadStream(Needs needs, StreamConsumer& consumer) {
+    if (!settings_.record_path.empty()) {
+      ASSIGN_OR_RETURN(recording_, Output::Open(settings_.record_path));
+      if (recording_->is_standard() || IsSameFile(settings_.record_path, settings_.output_path)) {
+        return InvalidArgument("USAGE", "--record needs a file of its own");
+      }
+    }
     ASSIGN_OR_RETURN(client::Stream opened, Open(needs));
     client::Stream& stream = stream_.emplace(std::move(opened));
     control_.SetStream(stream);
     if (control_.stopped()) return absl::CancelledError("interrupted");
     ready_ = true;
+    if (recording_) {
+      RETURN_IF_ERROR(recording_->Write(""));  // empties it
+      RETURN_IF_ERROR(stream.RecordTo(recording_->fd()));
+    }
     RETURN_IF_ERROR(consumer.Begin(stream));
     if (command_) {
       released_ = true;
@@ -156,6 +166,7 @@ class Session {
   const Invocation& invocation_;
   const StreamSettings& settings_;
   Output output_;
+  std::optional<Output> recording_;
   const std::unique_ptr<Command> command_;  // may be null
   const bool traces_command_;               // otherwise it only says how long to trace
   std::vector<Semaphore> semaphores_;
@@ -184,7 +195,7 @@ absl::StatusOr<int> RunStream(const Invocation& invocation, const StreamSettings
   if (!invocation.command.empty()) {
     const bool output_is_taken = settings.writes_recording
                                      ? invocation.json || output.is_standard()
-                                     : invocation.json && output.is_standard();
+                                     : invocation.format != "text" && output.is_standard();
     ASSIGN_OR_RETURN(command, Command::Hold(invocation.command, output_is_taken));
   }
   return Session(invocation, settings, std::move(output), std::move(command))

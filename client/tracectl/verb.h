@@ -44,6 +44,7 @@ struct Invocation {
   std::optional<std::string> socket;  // from --socket or the environment
   std::vector<std::string> hosts;     // if there are any, the socket is not used
   client::Remote remote;              // how to reach them
+  std::string format = "text";        // or "json", or one of Verb::formats
   bool json = false;
   std::vector<std::string> words;    // the arguments that are not options
   std::vector<std::string> command;  // what follows "--"
@@ -78,6 +79,7 @@ struct Verb {
   std::string summary;
   Words words;
   bool takes_command = false;
+  std::vector<std::string> formats;  // for -o, besides text and json
   // They store into state that `run` owns.
   std::vector<Option> options;
   std::string notes;  // the end of its help, with examples

@@ -54,8 +54,10 @@ absl::Status CheckScope(const Grant& grant, const v1::Scope& scope) {
 
 absl::Status CheckTarget(const Grant& grant, const v1::Target& target) {
   const bool per_task = !target.pids().empty() || !target.tids().empty();
+  const bool by_other_cgroups =
+      !target.cgroups().empty() || !target.containers().empty() || !target.pods().empty();
   if (grant.role == Role::kOwnProcesses &&
-      (!per_task || !target.cgroups().empty() || !target.units().empty())) {
+      (!per_task || by_other_cgroups || !target.units().empty())) {
     return Denied("you may trace only your own processes\n  name them with -p or -- COMMAND");
   }
   // A glob may reach beyond the granted one that matches it as a text.
@@ -66,7 +68,7 @@ absl::Status CheckTarget(const Grant& grant, const v1::Target& target) {
                                 GlobMatch(glob + ".service", unit)));
     });
   };
-  if (grant.units.empty() || (!per_task && target.cgroups().empty() && !target.units().empty() &&
+  if (grant.units.empty() || (!per_task && !by_other_cgroups && !target.units().empty() &&
                               std::ranges::all_of(target.units(), granted))) {
     return absl::OkStatus();
   }

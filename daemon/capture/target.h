@@ -29,6 +29,8 @@ struct Target {
   bool start_at_exec = false;
   std::vector<std::string> cgroup_patterns;
   std::vector<std::string> unit_patterns;
+  std::vector<std::string> container_patterns;
+  std::vector<std::string> pod_patterns;
   std::map<std::string, uint64_t> cgroups;    // what those match now; see CgroupTree::Match()
   std::vector<uint32_t> descendants;          // of `processes`, also those that init has adopted
   std::vector<uint32_t> cpus;                 // empty for all
@@ -36,10 +38,19 @@ struct Target {
   std::optional<kernel::Credentials> viewer;  // only tasks that this user could ptrace
 
   bool per_task() const { return !processes.empty() || !threads.empty(); }
-  bool by_cgroup() const { return !cgroup_patterns.empty() || !unit_patterns.empty(); }
+  bool by_cgroup() const {
+    return !cgroup_patterns.empty() || !unit_patterns.empty() || !container_patterns.empty() ||
+           !pod_patterns.empty();
+  }
 
   auto operator<=>(const Target&) const = default;
 };
+
+// Directly, or as units, containers or pods.
+inline bool NamesCgroups(const v1::Target& target) {
+  return !target.cgroups().empty() || !target.units().empty() || !target.containers().empty() ||
+         !target.pods().empty();
+}
 
 // The ids in `request` are as the process `caller_pid` sees them. Leaves `cgroups` to the caller.
 absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_pid,

@@ -58,7 +58,7 @@ class Checker {
         if (GlobMatch(word, name)) events.push_back(probe.first);
       }
       // With a target of cgroups, the file that counts may be in a container.
-      const bool roams = !request.target().units().empty() || !request.target().cgroups().empty();
+      const bool roams = capture::NamesCgroups(request.target());
       if (events.size() == before && word.find_first_of(" =") != std::string::npos) {
         const auto found = Resolve({word, request.scope(), declaration.origin});
         if (!found.ok() && !roams) return found.status();

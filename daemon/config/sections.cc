@@ -44,6 +44,8 @@ v1::Target ReadTarget(Table& table) {
   v1::Target target;
   target.set_wait(true);
   for (const std::string& unit : table.Texts("units")) target.add_units(unit);
+  for (const std::string& name : table.Texts("containers")) target.add_containers(name);
+  for (const std::string& pod : table.Texts("pods")) target.add_pods(pod);
   for (const std::string& path : table.Texts("cgroups")) target.add_cgroups(path);
   for (const std::string& user : table.Texts("users")) target.add_users(user);
   if (const std::string list = Join(table.Texts("cpus"), ","); !list.empty()) {
@@ -72,7 +74,9 @@ v1::SubscribeRequest ReadSubscription(Table& table) {
     if (v1::Detail_Parse("DETAIL_" + absl::AsciiStrToUpper(name), &detail) && detail != 0) {
       request.add_details(detail);
     } else {
-      table.Fail("with", Quoted(name) + " is not one of ppid, uid, exe, cmdline, ancestors");
+      table.Fail(
+          "with",
+          Quoted(name) + " is not one of ppid, uid, exe, cmdline, ancestors, unit, container, pod");
     }
   }
   if (const std::optional<double> share = table.Share("budget")) {

@@ -32,6 +32,9 @@ absl::StatusOr<pipeline::Details> ReadDetails(const v1::SubscribeRequest& reques
     details.exe |= detail == v1::DETAIL_EXE;
     details.cmdline |= detail == v1::DETAIL_CMDLINE;
     details.ancestors |= detail == v1::DETAIL_ANCESTORS;
+    details.unit |= detail == v1::DETAIL_UNIT;
+    details.container |= detail == v1::DETAIL_CONTAINER;
+    details.pod |= detail == v1::DETAIL_POD;
   }
   return details;
 }
@@ -86,11 +89,7 @@ absl::Status CheckFilter(const spec::Filter& filter, const std::vector<Event>& e
     if (!fields) binding.problems.clear();  // it may turn out to have any field
     if (!common) common = binding.problems;
     std::erase_if(*common, [&](const auto& one) { return !binding.problems.contains(one.first); });
-    details.ppid |= binding.details.ppid;
-    details.uid |= binding.details.uid;
-    details.exe |= binding.details.exe;
-    details.cmdline |= binding.details.cmdline;
-    details.ancestors |= binding.details.ancestors;
+    details |= binding.details;
   }
   return !common || common->empty() ? absl::OkStatus() : common->begin()->second;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <compare>
+#include <initializer_list>
 
 namespace tracerd::event {
 
@@ -13,6 +14,20 @@ struct Details {
   bool exe = false;
   bool cmdline = false;
   bool ancestors = false;
+  bool unit = false;
+  bool container = false;
+  bool pod = false;
+
+  bool needs_cgroup() const { return unit || container || pod; }
+
+  Details& operator|=(const Details& other) {
+    for (const auto member :
+         {&Details::ppid, &Details::uid, &Details::exe, &Details::cmdline, &Details::ancestors,
+          &Details::unit, &Details::container, &Details::pod}) {
+      this->*member |= other.*member;
+    }
+    return *this;
+  }
 
   auto operator<=>(const Details&) const = default;
 };

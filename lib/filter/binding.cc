@@ -36,6 +36,9 @@ constexpr auto kFacts = std::to_array<Fact>({
     {"exe", From::kExe, Type::kText, &Details::exe},
     {"cmdline", From::kCmdline, Type::kText, &Details::cmdline},
     {"ancestors", From::kAncestors, Type::kOther, &Details::ancestors},
+    {"unit", From::kUnit, Type::kText, &Details::unit},
+    {"container", From::kContainer, Type::kText, &Details::container},
+    {"pod", From::kPod, Type::kText, &Details::pod},
 });
 
 bool Consume(std::string_view& text, std::string_view prefix) {

@@ -90,6 +90,12 @@ Filter::Value Filter::ReadName(const Term& term, const Hit& hit) {
       return Value::Integer(task.uid(), task.has_uid());
     case From::kComm:
       return Value::Text(task.comm(), known("comm"));
+    case From::kUnit:
+      return Value::Text(task.unit(), task.has_unit());
+    case From::kContainer:
+      return Value::Text(task.container(), task.has_container());
+    case From::kPod:
+      return Value::Text(task.pod(), task.has_pod());
     case From::kExe:
       return Value::Text(task.exe(), task.has_exe());
     case From::kAncestors:

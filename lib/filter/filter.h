@@ -41,7 +41,10 @@ struct Term {
     kUid,
     kExe,
     kCmdline,
-    kAncestors
+    kAncestors,
+    kUnit,
+    kContainer,
+    kPod
   };
   enum class Type { kInteger, kFloat, kText, kOther };
 

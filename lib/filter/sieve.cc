@@ -53,11 +53,7 @@ absl::Status Sieve::AddSchema(const v1::Schema& schema) {
   if (!common_problems_) common_problems_ = binding.problems;
   std::erase_if(*common_problems_,
                 [&](const auto& problem) { return !binding.problems.contains(problem.first); });
-  details_.ppid |= binding.details.ppid;
-  details_.uid |= binding.details.uid;
-  details_.exe |= binding.details.exe;
-  details_.cmdline |= binding.details.cmdline;
-  details_.ancestors |= binding.details.ancestors;
+  details_ |= binding.details;
   kind.filter.emplace(std::move(binding.root));
   return absl::OkStatus();
 }

@@ -90,6 +90,9 @@ std::string TaskMembers(const client::Task& task) {
   if (task.ppid) object.Add("ppid", *task.ppid);
   if (task.uid) object.Add("uid", *task.uid);
   if (task.exe) object.Add("exe", *task.exe);
+  if (task.unit) object.Add("unit", *task.unit);
+  if (task.container) object.Add("container", *task.container);
+  if (task.pod) object.Add("pod", *task.pod);
   object.AddIfSet("cmdline", task.cmdline)
       .AddIfSet("ancestors", Map(task.ancestors, ancestor_json));
   return "," + object.members() + R"(,"fields":{)";
@@ -102,6 +105,8 @@ TaskText FormatTask(const client::Task& task) {
   for (const std::string& key : task.truncated) text.AddEntry(kTruncated, key, "", "");
   text.AddRawIfNeeded("comm", "", task.comm);
   text.AddRawIfNeeded("exe", "", task.exe.value_or(""));
+  text.AddRawIfNeeded("unit", "", task.unit.value_or(""));
+  text.AddRawIfNeeded("pod", "", task.pod.value_or(""));
   for (size_t i = 0; i < task.cmdline.size(); ++i) {
     text.AddRawIfNeeded("cmdline", index(i), task.cmdline[i]);
   }

@@ -50,6 +50,8 @@ std::string DescribeTarget(const client::Target& target) {
   add("-C", target.cpus);
   add("--cgroup", target.cgroups);
   add("--unit", target.units);
+  add("--container", target.containers);
+  add("--pod", target.pods);
   if (target.no_children) parts.emplace_back("--no-children");
   if (target.wait) parts.emplace_back("--wait");
   return parts.empty() ? "-a" : Join(parts, " ");
@@ -87,6 +89,8 @@ JsonObject TargetJson(const client::Target& target) {
       .AddIfSet("cpus", target.cpus)
       .AddIfSet("cgroups", target.cgroups)
       .AddIfSet("units", target.units)
+      .AddIfSet("containers", target.containers)
+      .AddIfSet("pods", target.pods)
       .AddIfSet("no_children", target.no_children)
       .AddIfSet("wait", target.wait);
 }

@@ -145,9 +145,12 @@ void AppendDetails(const client::Task& task, TextBuffer& out) {
     open(name);
     out.AppendNumber(*number);
   }
-  if (task.exe) {
-    open("exe");
-    AppendQuoted(*task.exe, out);
+  for (const auto& [name, text] :
+       {std::pair("exe", &task.exe), std::pair("unit", &task.unit),
+        std::pair("container", &task.container), std::pair("pod", &task.pod)}) {
+    if (!*text) continue;
+    open(name);
+    AppendQuoted(**text, out);
   }
   list("cmdline", task.cmdline, [&](const std::string& word) { AppendQuoted(word, out); });
   list("ancestors", task.ancestors, [&](const client::Ancestor& ancestor) {

@@ -48,6 +48,9 @@ struct Task {
   std::optional<std::string> exe;
   std::vector<std::string> cmdline;
   std::vector<Ancestor> ancestors;  // the parent first
+  std::optional<std::string> unit;  // these three are empty outside any
+  std::optional<std::string> container;
+  std::optional<std::string> pod;
 
   std::map<std::string, MissingReason> missing;  // members above that were wanted but not known
   std::vector<std::string> truncated;            // members above that were cut at their limit

@@ -17,8 +17,8 @@ namespace tracerd::client {
 
 // Whose events to stream. With nothing set, that is the whole machine.
 //
-// Values of one selector add up, as do `pids` with `tids` and `cgroups` with `units`. `users` and
-// `cpus` narrow the others. Processes and cgroups cannot be combined.
+// Values of one selector add up, as do `pids` with `tids`, and `cgroups` with `units`, `containers`
+// and `pods`. `users` and `cpus` narrow the others. Processes and cgroups cannot be combined.
 struct Target {
   std::vector<uint32_t> pids;  // with all their threads and descendants
   std::vector<uint32_t> tids;
@@ -26,9 +26,11 @@ struct Target {
   bool start_at_exec = false;      // begin at the next exec of `pids`, which the caller holds
   std::vector<std::string> users;  // by name or number
   std::vector<uint32_t> cpus;
-  std::vector<std::string> cgroups;  // paths or globs, matched again as cgroups come and go
-  std::vector<std::string> units;    // of systemd, or globs
-  bool wait = false;                 // accept a cgroup or a unit that does not exist yet
+  std::vector<std::string> cgroups;     // paths or globs, matched again as cgroups come and go
+  std::vector<std::string> units;       // of systemd, or globs
+  std::vector<std::string> containers;  // ids, names, or globs over names
+  std::vector<std::string> pods;        // of Kubernetes, as NAMESPACE/GLOB
+  bool wait = false;                    // accept one of those four that does not exist yet
 };
 
 // How much a stream may cost the programs that it traces.
@@ -37,7 +39,16 @@ struct Budget {
 };
 
 // A member of Task that is filled only when asked for.
-enum class Detail : uint8_t { kPpid = 1, kUid, kExe, kCmdline, kAncestors };
+enum class Detail : uint8_t {
+  kPpid = 1,
+  kUid,
+  kExe,
+  kCmdline,
+  kAncestors,
+  kUnit,
+  kContainer,
+  kPod
+};
 
 struct Subscription {
   // Probes, tracepoints, or globs over them. Only a glob with ':' matches tracepoints.
