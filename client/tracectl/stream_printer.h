@@ -22,6 +22,7 @@ class StreamPrinter : public StreamConsumer {
  private:
   absl::Status PrintOne(const client::Batch& batch);
   static absl::Status PrintOne(const client::Heartbeat&) { return absl::OkStatus(); }
+  static absl::Status PrintOne(const client::Counts&) { return absl::OkStatus(); }
   template <typename T>
   absl::Status PrintOne(const T& message);
 

@@ -28,7 +28,18 @@ struct Scope {
   std::vector<std::string> source_dirs;   // folders under which to look for source files
 };
 
-enum class EventKind : uint8_t { kKprobe = 1, kKretprobe, kUprobe, kUretprobe, kTracepoint };
+enum class EventKind : uint8_t {
+  kKprobe = 1,
+  kKretprobe,
+  kUprobe,
+  kUretprobe,
+  kTracepoint,
+  kHardware,
+  kSoftware,
+  kCache,
+  kPmu,
+  kBreakpoint
+};
 
 enum class ProbeState : uint8_t {
   kIdle = 1,  // nobody streams it, so it costs nothing
@@ -113,11 +124,13 @@ struct RemoveOptions {
   bool if_exists = false;  // accept a glob that matches nothing
 };
 
-// A probe or a tracepoint that can be streamed.
+// A probe, a tracepoint or a counter event.
 struct EventInfo {
   std::string name;
   EventKind kind{};
   std::vector<Field> fields;
+  std::string not_supported;  // why this machine cannot count it; empty if it can
+  std::string description;    // of a counter event
 };
 
 // The stable lower-case words of tracectl's JSON, such as "uprobe", "armed" and "unchanged".

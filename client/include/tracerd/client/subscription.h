@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "tracerd/client/counts.h"
 #include "tracerd/client/probe.h"
 #include "tracerd/client/time.h"
 
@@ -66,6 +67,8 @@ struct Subscription {
   // Read this recorder's events instead. `events` then selects among them.
   std::string recorder;
   std::optional<std::chrono::nanoseconds> since;  // begin this far back in its history
+  std::optional<Sampling> sampling;
+  std::optional<Counting> counting;
 };
 
 enum class LossStage : uint8_t {
@@ -126,9 +129,10 @@ struct Summary {
   uint64_t lost = 0;
   bool complete = false;  // no loss, no gap and no miss
   EndReason end_reason = EndReason::kNone;
-  uint64_t missed = 0;  // hits by any process that the kernel could not handle; beside the sum
-  uint64_t late = 0;    // events delivered after a later one
-  std::string host;     // if it is remote
+  uint64_t missed = 0;     // hits by any process that the kernel could not handle; beside the sum
+  uint64_t late = 0;       // events delivered after a later one
+  uint64_t throttled = 0;  // times that the kernel paused sampling; beside the sum
+  std::string host;        // if it is remote
   // Why a remote host was given up. The counts are then of what had come.
   absl::Status failure;
   std::vector<Summary> hosts;  // the parts of a merged stream; `failure` is the first of theirs
