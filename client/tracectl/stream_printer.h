@@ -23,6 +23,7 @@ class StreamPrinter : public StreamConsumer {
   absl::Status PrintOne(const client::Batch& batch);
   static absl::Status PrintOne(const client::Heartbeat&) { return absl::OkStatus(); }
   static absl::Status PrintOne(const client::Counts&) { return absl::OkStatus(); }
+  static absl::Status PrintOne(const client::Aggregate&) { return absl::OkStatus(); }
   template <typename T>
   absl::Status PrintOne(const T& message);
 

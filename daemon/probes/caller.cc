@@ -8,7 +8,7 @@
 
 namespace tracerd::probes {
 
-uint32_t Caller::viewpoint() const { return remote() || !recorder.empty() ? getpid() : pid; }
+uint32_t Caller::viewpoint() const { return remote() || unattended() ? getpid() : pid; }
 
 absl::Status Caller::CheckProbeQuota(size_t others) const {
   if (private_probes + others <= max_probes) return absl::OkStatus();
@@ -31,6 +31,12 @@ bool Caller::SeesRecorder(const std::string& name, const std::string& its_owner)
   const auto matches = [&](const std::string& glob) { return GlobMatch(glob, name); };
   return sees_all || (may_define && !rights.confined && its_owner == owner()) ||
          std::ranges::any_of(visible_recorders, matches);
+}
+
+bool Caller::SeesMetric(const std::string& name, const std::string& its_owner) const {
+  const auto matches = [&](const std::string& glob) { return GlobMatch(glob, name); };
+  return sees_all || (may_define && !rights.confined && its_owner == owner()) ||
+         std::ranges::any_of(visible_metrics, matches);
 }
 
 absl::Status Denied(std::string_view message) {

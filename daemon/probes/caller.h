@@ -18,6 +18,7 @@ struct Caller {
   std::string user;      // for people: the login user, or the certificate's name
   uint32_t pid = 0;      // 0 if it is remote or outside our pid namespace
   std::string recorder;  // the one that calls on its behalf, if any
+  std::string metric;    // likewise
 
   resolver::Rights rights;
   bool may_define = true;
@@ -29,10 +30,12 @@ struct Caller {
   bool sees_all = true;
   std::vector<std::string> visible_events;
   std::vector<std::string> visible_recorders;
+  std::vector<std::string> visible_metrics;
 
   const std::string& owner() const { return identity.name(); }
   bool admin() const { return rights.admin; }
   bool remote() const { return !identity.certificate_names().empty(); }
+  bool unattended() const { return !recorder.empty() || !metric.empty(); }
 
   // The process in whose pid namespace its ids are.
   uint32_t viewpoint() const;
@@ -46,6 +49,7 @@ struct Caller {
   bool SeesTracepoint(const std::string& name) const;
   bool SeesProbe(const std::string& name, const std::string& its_owner, bool by_name) const;
   bool SeesRecorder(const std::string& name, const std::string& its_owner) const;
+  bool SeesMetric(const std::string& name, const std::string& its_owner) const;
 };
 
 absl::Status Denied(std::string_view message);

@@ -54,6 +54,7 @@ v1::StreamInfo MakeInfo(uint64_t id, const v1::SubscribeRequest& request, const 
   *info.mutable_target() = request.target();
   info.set_filter(request.filter());
   info.set_recorder(caller.recorder);
+  info.set_metric(caller.metric);
   return info;
 }
 

@@ -29,7 +29,7 @@ absl::StatusOr<Settings> Hub::Prepare(const v1::SubscribeRequest& request, const
     if (settings.roots) {
       return settings.roots->Define(spec, request.scope(), caller, settings.target);
     }
-    const bool waits = !caller.recorder.empty() && probes::HasFixedName(spec);
+    const bool waits = caller.unattended() && probes::HasFixedName(spec);
     return registry_.Define(spec, request.scope(), caller,
                             waits ? probes::Patience::kForMissingFile : probes::Patience::kNone);
   };

@@ -16,6 +16,7 @@
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
 #include "tracerd/client/daemon.h"
+#include "tracerd/client/metric.h"
 #include "tracerd/client/probe.h"
 #include "tracerd/client/recorder.h"
 #include "tracerd/client/recording.h"
@@ -101,6 +102,20 @@ class Client {
   // Deletes all that match, or none, and returns their ids.
   absl::StatusOr<std::vector<std::string>> RemoveSnapshots(const std::vector<std::string>& globs,
                                                            bool if_exists = false) const;
+
+  // The metric is armed, unless it is waiting, when this returns.
+  absl::StatusOr<AddedMetric> AddMetric(const MetricSpec& spec,
+                                        const MetricOptions& options = {}) const;
+  // No globs means all.
+  absl::StatusOr<std::vector<Metric>> ListMetrics(const std::vector<std::string>& globs = {}) const;
+  // The same with their values up to now. Sum() needs `sketches` for quantiles.
+  absl::StatusOr<std::vector<Metric>> ReadMetrics(const std::vector<std::string>& globs = {},
+                                                  bool sketches = false) const;
+  // Removes all that match, or none, and returns their names.
+  absl::StatusOr<std::vector<std::string>> RemoveMetrics(const std::vector<std::string>& globs,
+                                                         bool if_exists = false) const;
+  // Needs a role that sees everything.
+  absl::StatusOr<Health> GetHealth() const;
 
   // Returns once the daemon's configuration is in force again. A bad one changes nothing.
   absl::StatusOr<Reloaded> Reload() const;

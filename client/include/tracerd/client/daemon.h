@@ -55,6 +55,7 @@ struct StreamInfo {
   std::string recorder;                // that it feeds or reads
   std::string owner;                   // the subscriber's identity
   bool detached = false;               // its call has broken off, and it is kept to be resumed
+  std::string metric;                  // that it feeds
 };
 
 // What a reload did. An entry is a kind and a name, such as "probe slow_read".

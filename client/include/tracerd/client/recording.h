@@ -42,7 +42,8 @@ struct Playback {
   std::vector<uint32_t> tids;
   std::optional<Moment> from;  // both ends are within the range
   std::optional<Moment> to;
-  uint64_t count = 0;  // end after so many events; 0 for no limit
+  uint64_t count = 0;                      // end after so many events; 0 for no limit
+  std::optional<Aggregation> aggregation;  // intervals are by the events' own times
 };
 
 }  // namespace tracerd::client

@@ -21,7 +21,7 @@
 namespace tracerd::client {
 
 // A Summary is the last. Later versions may add alternatives.
-using Message = std::variant<Batch, Lost, Gap, Notice, Heartbeat, Summary, Counts>;
+using Message = std::variant<Batch, Lost, Gap, Notice, Heartbeat, Summary, Counts, Aggregate>;
 
 // One thread at a time may read. Any thread may call the const methods.
 class Stream {

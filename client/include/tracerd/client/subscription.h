@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
+#include "tracerd/client/aggregate.h"
 #include "tracerd/client/counts.h"
 #include "tracerd/client/probe.h"
 #include "tracerd/client/time.h"
@@ -69,6 +70,7 @@ struct Subscription {
   std::optional<std::chrono::nanoseconds> since;  // begin this far back in its history
   std::optional<Sampling> sampling;
   std::optional<Counting> counting;
+  std::optional<Aggregation> aggregation;
 };
 
 enum class LossStage : uint8_t {
