@@ -54,7 +54,8 @@ Schema FromWire(const v1::Schema& wire) {
   return {.id = wire.id(),
           .probe = wire.probe(),
           .function = wire.function(),
-          .fields = FromWire(wire.fields())};
+          .fields = FromWire(wire.fields()),
+          .call_role = static_cast<CallRole>(wire.call_role())};
 }
 
 Ancestor FromWire(const v1::Ancestor& wire) { return {.pid = wire.pid(), .comm = wire.comm()}; }

@@ -99,6 +99,10 @@ std::vector<Unit> UnitsOf(const std::vector<Event>& events) {
       unit.names.push_back(name);
     }
   }
+  // Of the probes on one instruction, the kernel runs first the one that was armed last.
+  std::ranges::stable_sort(units, {}, [](const Unit& unit) {
+    return unit.build != nullptr ? unit.build->probes()[unit.subset[0]].precedence() : 0;
+  });
   return units;
 }
 
@@ -113,6 +117,7 @@ std::vector<v1::Schema> SchemasOf(const Unit& unit) {
     const internal::ResolvedProbe& probe = unit.build->probes()[unit.subset[i]];
     *schemas[i].mutable_fields() = probe.info().fields();
     schemas[i].set_function(probe.function());
+    schemas[i].set_call_role(probe.call_role());
   }
   return schemas;
 }

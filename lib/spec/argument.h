@@ -47,6 +47,7 @@ struct Expression {
     kComm,        // $comm
     kParameters,  // $params
     kVariables,   // $vars
+    kCall,        // $call
   };
 
   Kind kind = Kind::kVariable;

@@ -65,7 +65,8 @@ class Parser {
   }
 
   absl::Status CheckOperand(const Expression& value, size_t position) const {
-    if (IsWildcard(value) || value.kind == Kind::kDuration || value.kind == Kind::kComm) {
+    if (IsWildcard(value) || value.kind == Kind::kDuration || value.kind == Kind::kComm ||
+        value.kind == Kind::kCall) {
       return scanner_.ErrorAt(position, Spell(value) + " cannot be part of an expression");
     }
     return absl::OkStatus();

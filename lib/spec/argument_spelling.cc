@@ -75,7 +75,7 @@ std::span<const SpecialName> SpecialNames() {
   static constexpr SpecialName kNames[] = {
       {"retval", Kind::kReturned},   {"rv", Kind::kReturned},    {"duration", Kind::kDuration},
       {"params", Kind::kParameters}, {"vars", Kind::kVariables}, {"comm", Kind::kComm},
-      {"COMM", Kind::kComm},         {"stack", Kind::kStack},
+      {"COMM", Kind::kComm},         {"stack", Kind::kStack},    {"call", Kind::kCall},
   };
   return kNames;
 }

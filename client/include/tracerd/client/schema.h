@@ -79,12 +79,16 @@ struct Field {
   Type type;
 };
 
+// What an event is to a call of its function.
+enum class CallRole : uint8_t { kNone, kEntry, kReturn };
+
 // Describes one kind of event. A probe gets a new schema when a rebuild changes a field's type.
 struct Schema {
   uint32_t id = 0;       // unique within a stream
   std::string probe;     // a probe's name, or a tracepoint's as "system:name"
   std::string function;  // that holds the probe, where that is one function
   std::vector<Field> fields;
+  CallRole call_role = CallRole::kNone;
 };
 
 // The stable lower-case words of tracectl's JSON, such as "pointer" and "null_pointer".
