@@ -2,6 +2,7 @@
 
 #include "client/tracectl/options.h"
 #include "client/tracectl/output/probe_report.h"
+#include "client/tracectl/output/source_report.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
@@ -33,14 +34,8 @@ std::string AsText(const client::FunctionList& list, bool verbose) {
 }
 
 std::string AsJson(const client::FunctionList& list) {
-  return Records(list.functions, [&](const client::Function& function) {
-    return JsonObject("function")
-        .Add("name", function.name)
-        .AddIfSet("file", list.file)
-        .AddIfSet("source_file", function.source_file)
-        .AddIfSet("line", function.line)
-        .Add("inlined_only", function.inlined_only);
-  });
+  return Records(list.functions,
+                 [&](const client::Function& function) { return FunctionRecord(list, function); });
 }
 
 absl::StatusOr<int> Run(const Invocation& invocation, const Settings& settings) {

@@ -1,5 +1,6 @@
 // tracectl list-streams
 
+#include "client/tracectl/output/daemon_report.h"
 #include "client/tracectl/output/recorder_report.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
@@ -21,11 +22,6 @@ Examples:
 
 using Streams = std::vector<client::StreamInfo>;
 
-std::string_view StateOf(const client::StreamInfo& stream) {
-  if (stream.detached) return "detached";
-  return stream.throttled.empty() ? "armed" : "throttled";
-}
-
 std::string AsText(const Streams& streams) {
   if (streams.empty()) return Nothing("no streams");
   std::vector<Row> rows = {{"ID", "OWNER", "USER", "PID", "SINCE", "DELIVERED", "LOST", "HITS/S",
@@ -41,30 +37,6 @@ std::string AsText(const Streams& streams) {
                     DescribeTarget(stream.target), Join(stream.events, ","), stream.filter});
   }
   return FormatTable(rows);
-}
-
-JsonObject StreamRecord(const client::StreamInfo& stream) {
-  return JsonObject("stream")
-      .Add("id", stream.id)
-      .AddIfSet("owner", stream.owner)
-      .Add("user", stream.user)
-      .Add("client_pid", stream.client_pid)
-      .Add("since", stream.start_time)
-      .Add("events", stream.events)
-      .Add("target", TargetJson(stream.target))
-      .AddIfSet("filter", stream.filter)
-      .Add("filter_in_kernel", stream.filter_in_kernel)
-      .Add("delivered", stream.totals.delivered)
-      .Add("filtered", stream.totals.filtered)
-      .Add("undecided", stream.totals.undecided)
-      .Add("lost", stream.totals.lost)
-      .Add("queued_bytes", stream.queued_bytes)
-      .Add("hits_per_second", stream.load.hits_per_second)
-      .Add("cpu_share", stream.load.cpu_share)
-      .AddIfSet("budget", stream.budget.cpu_share)
-      .Add("state", StateOf(stream))
-      .AddIfSet("throttled", stream.throttled)
-      .AddIfSet("recorder", stream.recorder);
 }
 
 absl::StatusOr<int> Run(const Invocation& invocation) {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "client/tracectl/output/json.h"
+#include "client/tracectl/output/daemon_report.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
@@ -42,36 +42,10 @@ std::string AsText(const client::DaemonStatus& status) {
   return FormatTable(rows) + "features\n" + FormatTable(Map(status.features, feature_row), "  ");
 }
 
-std::string AsJson(const client::DaemonStatus& status) {
-  JsonObject features, details;
-  for (const client::Feature& feature : status.features) {
-    features.Add(feature.name, feature.available);
-    details.AddIfSet(feature.name, feature.detail);
-  }
-  return JsonObject("status")
-      .Add("version", status.version)
-      .Add("pid", status.pid)
-      .Add("since", status.start_time)
-      .Add("machine", status.machine)
-      .AddIfSet("listen_address", status.listen_address)
-      .Add("identity", status.identity)
-      .Add("roles", status.roles)
-      .Add("kernel_release", status.kernel_release)
-      .Add("tracefs_group", status.tracefs_group)
-      .Add("online_cpus", status.online_cpus)
-      .Add("ring_bytes", status.ring_bytes)
-      .Add("drain_threads", status.drain_threads)
-      .Add("probes", status.probe_count)
-      .Add("streams", status.stream_count)
-      .Add("features", features)
-      .Add("feature_details", details)
-      .Add("activities", status.activities)
-      .Line();
-}
-
 absl::StatusOr<int> Run(const Invocation& invocation) {
   const auto call = [](const client::Client& client) { return client.GetStatus(); };
-  return Report(invocation, Needs::kRunningDaemon, call, AsText, AsJson);
+  const auto as_json = [](const auto& status) { return StatusRecord(status).Line(); };
+  return Report(invocation, Needs::kRunningDaemon, call, AsText, as_json);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "client/tracectl/options.h"
 #include "client/tracectl/output/probe_report.h"
+#include "client/tracectl/output/source_report.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
@@ -18,10 +19,6 @@ Examples:
   tracectl vars -k vmlinux getname_flags:72
 )help";
 
-bool IsReadable(const client::Variable& variable) {
-  return variable.missing == client::MissingReason::kNone;
-}
-
 Row VariableRow(const client::Variable& variable) {
   return {variable.name, variable.type, variable.parameter ? "parameter" : "local",
           IsReadable(variable) ? "readable" : "missing: " + std::string(Name(variable.missing))};
@@ -36,22 +33,9 @@ std::string AsText(const client::VariableList& list) {
   return text;
 }
 
-JsonObject VariableJson(const client::Variable& variable) {
-  JsonObject object;
-  object.Add("name", variable.name)
-      .Add("type", variable.type)
-      .Add("parameter", variable.parameter)
-      .Add("readable", IsReadable(variable));
-  return IsReadable(variable) ? object : object.Add("missing", Name(variable.missing));
-}
-
 std::string AsJson(const client::VariableList& list) {
-  return Records(list.sites, [&](const client::SiteVariables& each) {
-    return JsonObject("variables")
-        .AddIfSet("file", list.file)
-        .Add("site", SiteJson(each.site))
-        .Add("variables", Map(each.variables, VariableJson));
-  });
+  return Records(list.sites,
+                 [&](const client::SiteVariables& each) { return VariablesRecord(list, each); });
 }
 
 }  // namespace
