@@ -42,6 +42,8 @@ struct BatchData {
   std::vector<TableData> tables;
   std::vector<const Schema*> schemas;  // of `tables`
   std::vector<Task> tasks;
+  std::vector<Frame> frames;  // of all stacks, one after another
+  std::vector<Stack> stacks;
   std::vector<Batch> sources;  // whose tables a merged batch uses, in place of `wire`
 };
 

@@ -101,6 +101,8 @@ Event::Event(const internal::BatchData& batch, size_t index) {
   table_ = &batch.tables[head.table];
   schema_ = batch.schemas[head.table];
   task_ = &batch.tasks[head.task];
+  stack_ = head.stack != event::kNoStack ? &batch.stacks[head.stack] : nullptr;
+  stack_index_ = head.stack;
   time_ = Time(std::chrono::nanoseconds(head.mono_ns + table_->wall_offset_ns));
   mono_ns_ = head.mono_ns;
   row_ = head.row;
@@ -125,6 +127,8 @@ size_t Batch::size() const { return data_->events.size(); }
 std::span<const Schema* const> Batch::schemas() const { return data_->schemas; }
 
 std::span<const Task> Batch::tasks() const { return data_->tasks; }
+
+std::span<const Stack> Batch::stacks() const { return data_->stacks; }
 
 std::optional<std::string_view> Event::Symbol(uint64_t address) const {
   const auto& symbols = table_->wire->symbols();

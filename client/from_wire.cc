@@ -233,7 +233,9 @@ Summary FromWire(const v1::Summary& wire) {
           .complete = wire.complete(),
           .end_reason = static_cast<EndReason>(wire.end_reason()),
           .missed = wire.missed(),
-          .late = wire.late()};
+          .late = wire.late(),
+          .stacks_dropped = wire.stacks_dropped(),
+          .stacks_cut = wire.stacks_cut()};
 }
 
 StreamInfo FromWire(const v1::StreamInfo& wire) {

@@ -39,6 +39,7 @@ std::string_view Name(Change change) { return WordFor<v1::Change>(change); }
 std::string_view Name(Detail detail) { return WordFor<v1::Detail>(detail); }
 std::string_view Name(LossStage stage) { return WordFor<v1::LossStage>(stage); }
 std::string_view Name(EndReason reason) { return WordFor<v1::EndReason>(reason); }
+std::string_view Name(StackCut cut) { return WordFor<v1::StackCut>(cut); }
 std::string_view Name(Lifetime lifetime) { return WordFor<v1::Lifetime>(lifetime); }
 std::string_view Name(RecorderState state) { return WordFor<v1::RecorderState>(state); }
 std::string_view Name(SnapshotKind kind) { return WordFor<v1::SnapshotKind>(kind); }

@@ -71,6 +71,8 @@ v1::SubscribeRequest ToWire(const Subscription& subscription) {
   for (const Detail detail : subscription.details) {
     wire.add_details(static_cast<v1::Detail>(detail));
   }
+  wire.set_stack(static_cast<v1::StackMode>(subscription.stack));
+  wire.set_stack_bytes(subscription.stack_bytes);
   wire.set_encoding(v1::ENCODING_COLUMNS);
   wire.set_count(subscription.count);
   if (subscription.duration) *wire.mutable_duration() = ToWire(*subscription.duration);

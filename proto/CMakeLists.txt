@@ -28,7 +28,7 @@ set(here ${CMAKE_CURRENT_SOURCE_DIR})
 tracerd_proto_library(tracerd_proto ${here}
   tracerd/v1/schema.proto tracerd/v1/event.proto tracerd/v1/probe.proto tracerd/v1/source.proto
   tracerd/v1/stream.proto tracerd/v1/status.proto tracerd/v1/recorder.proto tracerd/v1/tracer.proto
-  tracerd/v1/counter.proto tracerd/v1/aggregate.proto tracerd/v1/metric.proto
+  tracerd/v1/counter.proto tracerd/v1/aggregate.proto tracerd/v1/metric.proto tracerd/v1/stack.proto
   tracerd/v1/recording.proto tracerd/internal/error_details.proto)
 
 tracerd_proto_library(tracerd_grpc ${here} GRPC tracerd/v1/tracer.proto)
@@ -42,5 +42,6 @@ if(TRACERD_BUILD_PROGRAMS)
   tracerd_proto_library(tracerd_health_proto ${GRPC_PROTO_DIR} grpc/health/v1/health.proto)
 endif()
 
-tracerd_proto_library(tracerd_question_proto ${here} tracerd/internal/worker.proto)
+tracerd_proto_library(tracerd_question_proto ${here}
+  tracerd/internal/worker.proto tracerd/internal/unwind.proto)
 target_link_libraries(tracerd_question_proto PUBLIC tracerd_worker_proto)

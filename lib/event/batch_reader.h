@@ -43,6 +43,8 @@ struct ColumnView {
   uint32_t End(size_t row) const { return Load<uint32_t>(ends + row * sizeof(uint32_t)); }
 };
 
+inline constexpr uint16_t kNoStack = UINT16_MAX;
+
 // What every event has, and where its fields are.
 struct EventHead {
   uint64_t mono_ns;
@@ -50,6 +52,7 @@ struct EventHead {
   uint16_t table;
   uint16_t task;
   uint16_t cpu;
+  uint16_t stack = kNoStack;
 };
 
 // Points into the batch that was read.

@@ -21,7 +21,10 @@ struct Record {
   uint64_t time_ns = 0;
   uint32_t pid = 0;
   uint32_t tid = 0;
-  std::string_view body;  // a sample's raw data, or what lies between header and trailer
+  // What lies between header and trailer. For a sample it is the raw data, and has a meaning only
+  // if the event has SamplerAttributes().
+  std::string_view body;
+  std::string_view rest;  // of a sample, all that follows its time; see sample.h
 };
 
 // Parses the record at the start of `bytes`. Returns false if no whole record is there.
@@ -40,11 +43,13 @@ inline bool ParseRecord(std::string_view bytes, Record& record) {
 
   const char* task = nullptr;
   if (header.type == PERF_RECORD_SAMPLE) {
-    if (header.size < kRawOffset) return false;
-    const auto raw_size = Load<uint32_t>(data + kRawOffset - sizeof(uint32_t));
-    if (raw_size > header.size - kRawOffset) return false;
     record.event_id = Load<uint64_t>(data + kHeaderBytes);
-    record.body = {data + kRawOffset, raw_size};
+    record.rest = {data + kHeaderBytes + kTrailerBytes, data + header.size};
+    record.body = record.rest.substr(0, 0);
+    if (header.size >= kRawOffset) {
+      const auto raw_size = Load<uint32_t>(data + kRawOffset - sizeof(uint32_t));
+      if (raw_size <= header.size - kRawOffset) record.body = {data + kRawOffset, raw_size};
+    }
     task = data + kHeaderBytes + sizeof(uint64_t);
   } else {
     task = data + header.size - kTrailerBytes;

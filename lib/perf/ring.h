@@ -6,6 +6,8 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 
 namespace tracerd::perf {
 
@@ -24,6 +26,11 @@ class RingCursor {
   // Moves `out.size()` bytes, as given by Available(), out of the ring. Returns the least free
   // space that the kernel can have found since the previous call.
   size_t Consume(std::span<char> out);
+
+  // For a reader that copies only parts. The next record, of those that Available() has told of.
+  // It lies in `scratch` if it wraps, and lasts until Skip().
+  std::string_view Front(std::string& scratch) const;
+  void Skip(size_t bytes);
 
  private:
   uint64_t Head() const;

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "tracerd/client/schema.h"
+#include "tracerd/client/stack.h"
 #include "tracerd/client/time.h"
 
 namespace tracerd::client {
@@ -126,9 +127,13 @@ class Event {
   // The name of a kernel address in a field with Display::kKernelSymbol, such as "vfs_read+0x1c".
   std::optional<std::string_view> Symbol(uint64_t address) const;
 
-  // Positions in Batch::schemas() and Batch::tasks(), for work that is done once per batch.
+  // Null unless it is a sample or Subscription::stack asked for it.
+  const Stack* stack() const { return stack_; }
+
+  // Positions in Batch::schemas(), tasks() and stacks(), for work that is done once per batch.
   size_t schema_index() const { return schema_index_; }
   size_t task_index() const { return task_index_; }
+  size_t stack_index() const { return stack_index_; }  // requires stack()
 
  private:
   friend class Batch;
@@ -137,12 +142,14 @@ class Event {
   const internal::TableData* table_;
   const Schema* schema_;
   const Task* task_;
+  const Stack* stack_;
   Time time_;
   uint64_t mono_ns_;
   uint32_t row_;
   uint16_t cpu_;
   uint16_t schema_index_;
   uint16_t task_index_;
+  uint16_t stack_index_;
 };
 
 // Events in time order. Copies share their data.
@@ -180,6 +187,7 @@ class Batch {
   // Those that this batch's events use. A schema keeps its address for the life of its stream.
   std::span<const Schema* const> schemas() const;
   std::span<const Task> tasks() const;
+  std::span<const Stack> stacks() const;
 
  private:
   friend const internal::BatchData& internal::DataOf(const Batch& batch);

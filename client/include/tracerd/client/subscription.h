@@ -13,6 +13,7 @@
 #include "tracerd/client/aggregate.h"
 #include "tracerd/client/counts.h"
 #include "tracerd/client/probe.h"
+#include "tracerd/client/stack.h"
 #include "tracerd/client/time.h"
 
 namespace tracerd::client {
@@ -61,7 +62,9 @@ struct Subscription {
   Target target;
   std::string filter;  // such as: size > 4096 && comm ~ "nginx*"
   std::vector<Detail> details;
-  uint64_t count = 0;                                // end after so many events; 0 for no limit
+  StackMode stack = StackMode::kNone;
+  uint32_t stack_bytes = 0;  // of a user stack that are copied to be unwound; 0 for the default
+  uint64_t count = 0;        // end after so many events; 0 for no limit
   std::optional<std::chrono::nanoseconds> duration;  // end so long after the stream is ready
   uint64_t queue_bytes = 0;      // that may wait in the daemon; 0 for its default
   std::optional<Budget> budget;  // unset for the daemon's default
@@ -135,6 +138,8 @@ struct Summary {
   uint64_t late = 0;       // events delivered after a later one
   uint64_t throttled = 0;  // times that the kernel paused sampling; beside the sum
   std::string host;        // if it is remote
+  uint64_t stacks_dropped = 0;  // events delivered with StackCut::kDropped
+  uint64_t stacks_cut = 0;      // and with any other cut
   // Why a remote host was given up. The counts are then of what had come.
   absl::Status failure;
   std::vector<Summary> hosts;  // the parts of a merged stream; `failure` is the first of theirs
