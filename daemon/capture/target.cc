@@ -72,12 +72,19 @@ absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_
     target.cpus.push_back(cpu);
   }
   for (const std::string& path : request.cgroups()) {
-    ASSIGN_OR_RETURN(target.cgroup_patterns.emplace_back(),
+    ASSIGN_OR_RETURN(target.patterns.folders.emplace_back(),
                      kernel::CgroupPattern(path, request.wait()));
   }
   for (const std::string& unit : request.units()) {
-    ASSIGN_OR_RETURN(target.unit_patterns.emplace_back(),
+    ASSIGN_OR_RETURN(target.patterns.units.emplace_back(),
                      kernel::UnitPattern(unit, request.wait()));
+  }
+  for (const std::string& word : request.containers()) {
+    ASSIGN_OR_RETURN(const auto patterns, kernel::ContainerPatterns(word, request.wait()));
+    std::ranges::copy(patterns, std::back_inserter(target.patterns.containers));
+  }
+  for (const std::string& word : request.pods()) {
+    ASSIGN_OR_RETURN(target.patterns.pods.emplace_back(), kernel::PodPattern(word, request.wait()));
   }
 
   if (target.per_task() && target.by_cgroup()) {
@@ -88,8 +95,10 @@ absl::StatusOr<Target> ResolveTarget(const v1::Target& request, uint32_t caller_
   }
   SortUnique(target.processes);
   SortUnique(target.threads);
-  SortUnique(target.cgroup_patterns);
-  SortUnique(target.unit_patterns);
+  SortUnique(target.patterns.folders);
+  SortUnique(target.patterns.units);
+  SortUnique(target.patterns.containers);
+  SortUnique(target.patterns.pods);
   SortUnique(target.uids);
   SortUnique(target.cpus);
   return target;

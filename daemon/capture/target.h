@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/kernel/cgroups.h"
 #include "daemon/kernel/credentials.h"
 #include "lib/base/status.h"
 #include "tracerd/v1/stream.pb.h"
@@ -27,10 +28,7 @@ struct Target {
   std::vector<Task> threads;
   bool children = true;
   bool start_at_exec = false;
-  std::vector<std::string> cgroup_patterns;
-  std::vector<std::string> unit_patterns;
-  std::vector<std::string> container_patterns;
-  std::vector<std::string> pod_patterns;
+  kernel::CgroupPatterns patterns;
   std::map<std::string, uint64_t> cgroups;    // what those match now; see CgroupTree::Match()
   std::vector<uint32_t> descendants;          // of `processes`, also those that init has adopted
   std::vector<uint32_t> cpus;                 // empty for all
@@ -38,10 +36,7 @@ struct Target {
   std::optional<kernel::Credentials> viewer;  // only tasks that this user could ptrace
 
   bool per_task() const { return !processes.empty() || !threads.empty(); }
-  bool by_cgroup() const {
-    return !cgroup_patterns.empty() || !unit_patterns.empty() || !container_patterns.empty() ||
-           !pod_patterns.empty();
-  }
+  bool by_cgroup() const { return patterns != kernel::CgroupPatterns(); }
 
   auto operator<=>(const Target&) const = default;
 };

@@ -1,14 +1,17 @@
 #include "daemon/kernel/cgroups.h"
 
 #include <fmt/format.h>
+#include <linux/magic.h>
 #include <sys/inotify.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
 #include <functional>
 
+#include "daemon/kernel/containers.h"
 #include "lib/base/bytes.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -22,12 +25,9 @@ namespace fs = std::filesystem;
 // How often to read the whole tree when inotify has no more watches to give.
 constexpr uint64_t kUnwatchedNs = kNsPerSecond;
 
-constexpr auto kUnitSuffixes =
-    std::to_array<std::string_view>({".service", ".scope", ".slice", ".socket", ".mount", ".swap"});
-
-bool IsUnitName(std::string_view name) {
-  return std::ranges::any_of(kUnitSuffixes, [&](auto suffix) { return name.ends_with(suffix); });
-}
+// For how long, and how often, the name of a new container or pod is looked for.
+constexpr uint64_t kNamingIntervalNs = 200 * kNsPerMs;
+constexpr uint64_t kNamingNs = 120 * kNsPerSecond;
 
 bool IsWithin(const std::string& path, const std::string& folder) {
   return (path + "/").starts_with(folder + "/");
@@ -49,6 +49,20 @@ void Walk(const std::string& top, const std::function<void(const std::string&)>&
   }
 }
 
+std::optional<uint64_t> InodeOf(const std::string& folder) {
+  struct stat info {};
+  return stat(folder.c_str(), &info) == 0 ? std::optional<uint64_t>(info.st_ino) : std::nullopt;
+}
+
+bool Matches(const std::string& pattern, std::string_view text) {
+  return pattern == text || (IsGlob(pattern) && GlobMatch(pattern, text));
+}
+
+bool MatchesAny(const std::vector<std::string>& patterns, std::string_view text) {
+  return !text.empty() &&
+         std::ranges::any_of(patterns, [&](const auto& one) { return Matches(one, text); });
+}
+
 }  // namespace
 
 absl::StatusOr<std::string> PerfCgroupMount() {
@@ -65,6 +79,29 @@ absl::StatusOr<std::string> PerfCgroupMount() {
   }
   if (!unified.empty()) return unified;
   return FailedPrecondition("NO_CGROUPS", "no cgroup file system with perf_event is mounted");
+}
+
+bool IsUnifiedHierarchy(const std::string& mount) {
+  struct statfs info {};
+  return statfs(mount.c_str(), &info) == 0 && info.f_type == CGROUP2_SUPER_MAGIC;
+}
+
+std::map<std::string, uint64_t> ListCgroups(const std::string& top) {
+  std::map<std::string, uint64_t> all;
+  Walk(top, [&](const std::string& folder) {
+    if (const auto inode = InodeOf(folder)) all[folder] = *inode;
+  });
+  return all;
+}
+
+std::optional<std::string> FindCgroupOfTask(const std::string& mount, uint32_t tid, uint64_t id) {
+  const std::string text = ReadFile(fmt::format("/proc/{}/cgroup", tid)).value_or("");
+  for (const std::string_view line : Split(text, '\n')) {  // NUMBER:CONTROLLERS:PATH
+    const std::string folder =
+        mount + std::string(line.substr(std::min(line.find('/'), line.size())));
+    if (InodeOf(folder) == id) return folder;
+  }
+  return std::nullopt;
 }
 
 absl::StatusOr<std::string> CgroupPattern(std::string_view path, bool wait) {
@@ -98,6 +135,64 @@ absl::StatusOr<std::string> UnitPattern(std::string_view unit, bool wait) {
                               Quoted(name), DidYouMean(name, units)));
 }
 
+absl::StatusOr<std::vector<std::string>> ContainerPatterns(const std::string& word, bool wait) {
+  ASSIGN_OR_RETURN(const std::string mount, PerfCgroupMount());
+  if (IsGlob(word)) return std::vector{word};
+  // Kubernetes shows an id as containerd://ID.
+  const size_t scheme = word.find("://");
+  const std::string start = scheme == std::string::npos ? word : word.substr(scheme + 3);
+  if (start.empty()) return InvalidArgument("BAD_TARGET", Quoted(word) + " names no container");
+  std::vector<std::string> names;
+  std::map<std::string, std::string> by_id;  // the names of those whose id starts so
+  for (const auto& [folder, inode] : ListCgroups(mount)) {
+    const std::string id = ContainerIdOf(NameOf(folder));
+    if (id.empty()) continue;
+    names.push_back(ReadContainerName(id).value_or(id));
+    if (id.starts_with(start)) by_id[id] = names.back();
+  }
+  if (by_id.size() == 1 &&
+      (start.size() >= kShortIdDigits || std::ranges::count(names, word) == 0)) {
+    return std::vector{by_id.begin()->first, by_id.begin()->second};
+  }
+  if (std::ranges::count(names, word) != 0) return std::vector{word};
+  if (by_id.size() > 1) {
+    return InvalidArgument("BAD_TARGET",
+                           fmt::format("the ids of {} containers start with {}\n  give more digits",
+                                       by_id.size(), Quoted(start)));
+  }
+  if (wait)
+    return start.size() >= kShortIdDigits &&
+                   ContainerIdOf(fmt::format("{:0<64}", start)).size() != 0
+               ? std::vector{start + "*"}
+               : std::vector{word};
+  return NotFound(
+      "UNKNOWN_CONTAINER",
+      fmt::format(
+          "no running container has the id or name {}{}\n  --wait accepts one that starts later",
+          Quoted(word), DidYouMean(word, names)));
+}
+
+absl::StatusOr<std::string> PodPattern(const std::string& word, bool wait) {
+  if (std::ranges::count(word, '/') != 1 || Split(word, '/').size() != 2) {
+    return InvalidArgument(
+        "BAD_TARGET",
+        Quoted(word) + " is not of the form NAMESPACE/NAME\n  write, for example, 'default/web-*'");
+  }
+  ASSIGN_OR_RETURN(const std::string mount, PerfCgroupMount());
+  if (wait || IsGlob(word)) return word;
+  std::vector<std::string> names;
+  for (const auto& [folder, inode] : ListCgroups(mount)) {
+    const std::string uid = PodUidOf(NameOf(folder));
+    if (const auto name = uid.empty() ? std::nullopt : ReadPodName(uid)) names.push_back(*name);
+  }
+  if (std::ranges::count(names, word) != 0) return word;
+  return NotFound(
+      "UNKNOWN_POD",
+      fmt::format(
+          "the pod {} is not running on this node{}\n  --wait accepts one that starts later",
+          Quoted(word), DidYouMean(word, names)));
+}
+
 std::vector<uint32_t> SampleProcesses(const std::string& folder) {
   constexpr size_t kFromEachEnd = 8;
   std::vector<uint32_t> pids;
@@ -115,10 +210,12 @@ std::vector<uint32_t> SampleProcesses(const std::string& folder) {
 void CgroupTree::Add(const std::string& folder) {
   Walk(folder, [this](const std::string& one) {
     const int watch = inotify_add_watch(fd(), one.c_str(), IN_CREATE | IN_DELETE | IN_MOVE);
-    struct stat info {};
-    if (stat(one.c_str(), &info) == 0) nodes_[one] = {info.st_ino, watch};
-    if (watch >= 0) folders_[watch] = one;
     if (watch < 0 && errno != ENOENT) read_all_ns_ = MonotonicNs() + kUnwatchedNs;
+    if (watch >= 0) folders_[watch] = one;
+    if (const auto inode = InodeOf(one)) nodes_[one] = {*inode, watch};
+    if (!ContainerIdOf(NameOf(one)).empty() || !PodUidOf(NameOf(one)).empty()) {
+      unnamed_[one] = MonotonicNs() + kNamingNs;
+    }
   });
 }
 
@@ -145,7 +242,22 @@ void CgroupTree::ReadAll() {
   if (const auto mount = PerfCgroupMount(); mount.ok()) Add(*mount);
 }
 
+void CgroupTree::ReadNames() {
+  std::erase_if(unnamed_, [this](const auto& entry) {
+    const auto& [folder, until_ns] = entry;
+    const auto node = nodes_.find(folder);
+    if (node == nodes_.end()) return true;
+    const std::string id = ContainerIdOf(NameOf(folder));
+    const auto name = id.empty() ? ReadPodName(PodUidOf(NameOf(folder))) : ReadContainerName(id);
+    if (!name) return MonotonicNs() > until_ns;
+    node->second.name = *name;
+    ++version_;
+    return true;
+  });
+}
+
 void CgroupTree::Refresh() {
+  const uint64_t before = version_;
   std::array<char, 4096> buffer{};
   for (ssize_t size = 0; (size = read(fd(), buffer.data(), buffer.size())) > 0;) {
     for (ByteCursor cursor(std::string_view(buffer.data(), size)); !cursor.rest().empty();) {
@@ -162,31 +274,39 @@ void CgroupTree::Refresh() {
     }
   }
   if (MonotonicNs() >= read_all_ns_) ReadAll();
+  if (version_ == before && MonotonicNs() < read_names_ns_) return;
+  read_names_ns_ = MonotonicNs() + kNamingIntervalNs;
+  ReadNames();
 }
 
 void CgroupTree::Rest() {
   inotify_.Reset();
   nodes_.clear();
   folders_.clear();
+  unnamed_.clear();
   read_all_ns_ = 0;
 }
 
-std::map<std::string, uint64_t> CgroupTree::Match(
-    const std::vector<std::string>& cgroup_patterns,
-    const std::vector<std::string>& unit_patterns) const {
-  const auto matches = [](const std::string& pattern, std::string_view text) {
-    return pattern == text || (IsGlob(pattern) && GlobMatch(pattern, text));
-  };
+std::map<std::string, uint64_t> CgroupTree::Match(const CgroupPatterns& patterns) const {
   std::map<std::string, uint64_t> all;
-  for (const std::string& pattern : cgroup_patterns) {
-    for (const auto& [folder, node] : nodes_) {
-      if (matches(pattern, folder)) all[folder] = node.inode;
+  for (const auto& [folder, node] : nodes_) {
+    const std::string id = ContainerIdOf(NameOf(folder));
+    // A glob would match most ids by chance, so only one that begins with a short id is tried on
+    // them.
+    const auto names_id = [&](const std::string& pattern) {
+      return !id.empty() && pattern.starts_with(id.substr(0, kShortIdDigits)) &&
+             Matches(pattern, id);
+    };
+    if (MatchesAny(patterns.folders, folder) ||
+        MatchesAny(id.empty() ? patterns.pods : patterns.containers, node.name) ||
+        std::ranges::any_of(patterns.containers, names_id)) {
+      all[folder] = node.inode;
     }
   }
-  for (const std::string& pattern : unit_patterns) {
+  for (const std::string& pattern : patterns.units) {
     std::multimap<ptrdiff_t, std::string> by_depth;
     for (const auto& [folder, node] : nodes_) {
-      if (matches(pattern, NameOf(folder)))
+      if (Matches(pattern, NameOf(folder)))
         by_depth.emplace(std::ranges::count(folder, '/'), folder);
     }
     for (const auto& [depth, folder] : by_depth) {

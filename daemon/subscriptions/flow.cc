@@ -219,8 +219,7 @@ bool Flow::MatchCgroups(const kernel::CgroupTree& tree) {
   if (!target.by_cgroup() || std::exchange(tree_version_, tree.version()) == tree.version()) {
     return false;
   }
-  const auto before =
-      std::exchange(target.cgroups, tree.Match(target.cgroup_patterns, target.unit_patterns));
+  const auto before = std::exchange(target.cgroups, tree.Match(target.patterns));
   if (before == target.cgroups) return false;
   survey_due_ns_ = 0;
   if (std::ranges::includes(before, target.cgroups)) return false;

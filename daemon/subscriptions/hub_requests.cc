@@ -12,7 +12,7 @@ namespace tracerd::subscriptions {
 void Hub::MatchCgroups(capture::Target& target) {
   if (!target.by_cgroup()) return;
   cgroups_.Refresh();
-  target.cgroups = cgroups_.Match(target.cgroup_patterns, target.unit_patterns);
+  target.cgroups = cgroups_.Match(target.patterns);
   wakeup_.Signal();  // so that the tree is watched, or put to rest
 }
 

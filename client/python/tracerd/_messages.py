@@ -33,6 +33,9 @@ class Event:
     exe: str | None = None
     cmdline: list[str] | None = None
     ancestors: list[tuple[int, str]] | None = None  # pid and name, the parent first
+    unit: str | None = None  # these three are empty outside any
+    container: str | None = None
+    pod: str | None = None
 
     @property
     def time(self) -> datetime.datetime:
@@ -131,6 +134,9 @@ def to_event(row: event_pb2.Event, schema: schema_pb2.Schema) -> Event:
         ppid=task.ppid if task.HasField("ppid") else None,
         uid=task.uid if task.HasField("uid") else None,
         exe=_text(task.exe) if task.HasField("exe") else None,
+        unit=_text(task.unit) if task.HasField("unit") else None,
+        container=_text(task.container) if task.HasField("container") else None,
+        pod=_text(task.pod) if task.HasField("pod") else None,
         cmdline=[_text(word) for word in task.cmdline] or None,
         ancestors=[(each.pid, _text(each.comm)) for each in task.ancestors] or None)
 

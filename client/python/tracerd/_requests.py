@@ -9,7 +9,7 @@ from google.protobuf.duration_pb2 import Duration
 
 from tracerd.v1 import probe_pb2, stream_pb2
 
-Detail = Literal["ppid", "uid", "exe", "cmdline", "ancestors"]
+Detail = Literal["ppid", "uid", "exe", "cmdline", "ancestors", "unit", "container", "pod"]
 
 _Arguments = ParamSpec("_Arguments")
 _Self = TypeVar("_Self")
@@ -68,6 +68,7 @@ def remove_probe(*globs: str, force: bool = False,
 def subscribe(*events: str, file: str | Path = "", pids: Iterable[int] | int = (),
               tids: Iterable[int] | int = (), units: Iterable[str] | str = (),
               cgroups: Iterable[str] | str = (), users: Iterable[str] | str = (),
+              containers: Iterable[str] | str = (), pods: Iterable[str] | str = (),
               cpus: Iterable[int] | int = (), children: bool = True, filter: str = "",
               details: Iterable[Detail] | Detail = (), count: int = 0,
               duration: float | None = None, queue_bytes: int = 0, budget: float | None = None,
@@ -87,6 +88,7 @@ def subscribe(*events: str, file: str | Path = "", pids: Iterable[int] | int = (
         request.scope.file = _path(file)
     target = stream_pb2.Target(
         pids=_listed(pids), tids=_listed(tids), units=_listed(units), cgroups=_listed(cgroups),
+        containers=_listed(containers), pods=_listed(pods),
         users=_listed(users), cpus=_listed(cpus), no_children=not children)
     if target.ByteSize():
         request.target.CopyFrom(target)
