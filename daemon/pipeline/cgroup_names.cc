@@ -44,7 +44,8 @@ Workload CgroupNames::Describe(const std::string& path) const {
   return workload;
 }
 
-std::shared_ptr<const Workload> CgroupNames::Find(uint64_t id, uint32_t tid, uint64_t time_ns) {
+const std::shared_ptr<const Workload>& CgroupNames::Find(uint64_t id, uint32_t tid,
+                                                         uint64_t time_ns) {
   Entry& entry = EntryOf(id);
   if (time_ns < entry.retry_ns) return entry.workload;
   if (!entry.path) entry.path = kernel::FindCgroupOfTask(mount_, tid, id);

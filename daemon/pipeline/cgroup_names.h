@@ -31,7 +31,7 @@ class CgroupNames {
   void OnCreated(uint64_t id, std::string_view path);
 
   // `tid` was in that cgroup, and is asked if the id is new.
-  std::shared_ptr<const Workload> Find(uint64_t id, uint32_t tid, uint64_t time_ns);
+  const std::shared_ptr<const Workload>& Find(uint64_t id, uint32_t tid, uint64_t time_ns);
 
  private:
   struct Entry {

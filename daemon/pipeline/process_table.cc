@@ -236,6 +236,12 @@ void ProcessTable::Describe(Thread& thread) const {
            [&](const auto& cmdline) { DescribeCmdline(cmdline, task); });
   describe("ancestors", details_.ancestors, process.ancestors,
            [&](const auto& ancestors) { DescribeAncestors(ancestors, task); });
+  if (!details_.needs_cgroup()) return;
+  const Workload workload = thread.workload != nullptr ? *thread.workload : Workload();
+  describe("unit", details_.unit, workload.unit, [&](const auto& name) { task.set_unit(name); });
+  describe("container", details_.container, workload.container,
+           [&](const auto& name) { task.set_container(name); });
+  describe("pod", details_.pod, workload.pod, [&](const auto& name) { task.set_pod(name); });
 }
 
 }  // namespace tracerd::pipeline

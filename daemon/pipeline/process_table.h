@@ -13,6 +13,7 @@
 
 #include "absl/container/node_hash_map.h"
 #include "daemon/kernel/credentials.h"
+#include "daemon/pipeline/cgroup_names.h"
 #include "lib/event/details.h"
 #include "lib/perf/record.h"
 #include "tracerd/v1/event.pb.h"
@@ -50,6 +51,7 @@ struct Thread {
   std::optional<std::string> comm;
   std::optional<uint32_t> uid;
   std::shared_ptr<Process> process = std::make_shared<Process>();
+  std::shared_ptr<const Workload> workload;  // as of its last sample
   uint64_t expires_ns = UINT64_MAX;
 
   // The above for subscribers. Whoever changes the above sets `task_key` to 0.

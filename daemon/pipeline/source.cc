@@ -22,6 +22,7 @@ absl::StatusOr<std::unique_ptr<Source>> Source::Open(SourcePlan plan, const capt
         {.attributes = perf::SamplerAttributes(channel.event_id),
          .filter = channel.kernel_filter,
          .place_everywhere = plan.user_space && !features.stable_inheritance.available});
+    requests.back().attributes.sample_type |= watch.sample_type();
   }
   for (const Channel& channel : plan.channels) {
     if (channel.kernel_filter.empty()) continue;

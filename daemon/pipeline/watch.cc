@@ -47,6 +47,7 @@ absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(const capture::Target& cover
       {perf::SidebandAttributes(details.exe || details.cmdline)}};
   // One such event in a task's context stops the kernel from swapping all the others.
   if (stable) requests[0].attributes.sample_type |= PERF_SAMPLE_READ;
+  requests[0].attributes.cgroup = details.needs_cgroup();
 
   WatchProbes probes;
   if (track_uid) {
@@ -70,6 +71,9 @@ absl::StatusOr<std::unique_ptr<Watch>> Watch::Start(const capture::Target& cover
                               ProcessTable(details, track_uid, coverage.viewer), engine.merger());
 
   // Records first, so that nothing can change unseen after the snapshot.
+  if (details.needs_cgroup()) {
+    ASSIGN_OR_RETURN(watch->cgroups_, CgroupNames::Create(details.pod));
+  }
   engine.RunSoon([&] { engine.Add(*watch); });
   std::vector<Thread> threads = watch->table_.Snapshot(ProcessesOf(coverage));
   engine.RunSoon([&] { watch->table_.Seed(std::move(threads)); });
@@ -89,6 +93,10 @@ void Watch::OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeHi
     OnTaskChange(record, cpu);
   } else if (record.type == PERF_RECORD_COMM || record.type == PERF_RECORD_MMAP) {
     OnTaskText(record);
+  } else if (record.type == PERF_RECORD_CGROUP && cgroups_) {
+    ByteCursor cursor(record.body);
+    const auto id = cursor.Read<uint64_t>();
+    cgroups_->OnCreated(id, cursor.TakeCString());
   } else if (record.type != PERF_RECORD_SAMPLE || request == 0) {
     return;
   } else if (uids && request <= uids->event_ids().size()) {
@@ -116,6 +124,16 @@ void Watch::OnTaskChange(const perf::Record& record, uint32_t cpu) {
   for (TaskListener* listener : listeners_) {
     listener->OnProcessFork(change->parent_pid, change->pid);
   }
+}
+
+// The cgroup's id comes after everything else that tracerd asks for in a sample.
+void Watch::Place(const perf::Record& record, Thread& thread) {
+  if (record.rest.size() < sizeof(uint64_t)) return;
+  const auto id = Load<uint64_t>(record.rest.data() + record.rest.size() - sizeof(uint64_t));
+  const auto& workload = cgroups_->Find(id, record.tid, record.time_ns);
+  if (workload == thread.workload) return;
+  thread.workload = workload;
+  thread.task_key = 0;
 }
 
 void Watch::OnTaskText(const perf::Record& record) {

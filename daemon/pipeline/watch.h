@@ -47,9 +47,14 @@ class Watch final : private WatchProbes, public Sink {
 
   Watch(WatchProbes probes, capture::EventSet events, ProcessTable table, const Merger& merger);
 
+  // What Identify() needs in a sample, to be added to its event's `sample_type`.
+  uint64_t sample_type() const { return cgroups_ ? uint64_t{PERF_SAMPLE_CGROUP} : 0; }
+
   // The thread that wrote a sample, with its `task` up to date.
   Thread& Identify(const perf::Record& record, uint32_t cpu) {
     Thread& thread = table_.Find(record, cpu);
+    if (cgroups_) [[unlikely]]
+      Place(record, thread);
     if (thread.task_key == 0) [[unlikely]] {
       LearnArguments(thread);
       table_.Describe(thread);
@@ -67,12 +72,14 @@ class Watch final : private WatchProbes, public Sink {
 
  private:
   void OnTaskChange(const perf::Record& record, uint32_t cpu);
+  void Place(const perf::Record& record, Thread& thread);
   void OnTaskText(const perf::Record& record);
   void OnArguments(std::string_view raw, Thread& thread) const;
   void LearnArguments(Thread& thread) const;
   bool IsArgumentRecord(const perf::Record& record) const;
 
   ProcessTable table_;
+  std::optional<CgroupNames> cgroups_;
   const Merger& merger_;
   std::vector<TaskListener*> listeners_;
 };
