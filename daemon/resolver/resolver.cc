@@ -253,6 +253,12 @@ absl::StatusOr<v1::ListVariablesResponse> Resolver::ListVariables(
   return std::move(*answer.mutable_variables());
 }
 
+absl::StatusOr<internal::Global> Resolver::FindGlobal(const v1::Scope& scope, std::string_view name,
+                                                      const Rights& rights) {
+  ASSIGN_OR_RETURN(const auto answer, state_->List(Question::KIND_GLOBAL, scope, name, rights));
+  return answer.global();
+}
+
 std::optional<std::string> Resolver::Activity() const { return state_->Activity(); }
 
 void Resolver::Shutdown() { state_->Shutdown(); }

@@ -15,6 +15,10 @@
 #include "tracerd/internal/resolved.pb.h"
 #include "tracerd/v1/source.pb.h"
 
+namespace tracerd::internal {
+class Global;
+}
+
 namespace tracerd::resolver {
 
 struct ResolverOptions {
@@ -66,6 +70,10 @@ class Resolver {
                                                   const Rights& rights);
   absl::StatusOr<v1::ListVariablesResponse> ListVariables(const v1::ListVariablesRequest& request,
                                                           const Rights& rights);
+
+  // The caller includes worker.pb.h.
+  absl::StatusOr<internal::Global> FindGlobal(const v1::Scope& scope, std::string_view name,
+                                              const Rights& rights);
 
   // A sentence about the long work in progress, if there is any. Does not wait.
   std::optional<std::string> Activity() const;
