@@ -1,51 +1,18 @@
 """Targets of cgroups that come and go, each with a root of its own."""
 
-from harness.compiler import compile_cached
-from harness.process import wait_until
+import signal
 
-PROGRAM = "/opt/app"
+from harness.containers import (PROGRAM, Container, await_coverage, id_of, start_in_docker,
+                                start_in_pod)
 
-
-class Container:
-    """programs/versioned.c in a cgroup, under a root that is an overlay on its image."""
-
-    def __init__(self, guest, name, version):
-        self.guest = guest
-        self.cgroup = f"/sys/fs/cgroup/machine.slice/{name}.scope"
-        image, own = guest.folder / f"image{version}", guest.folder / name
-        built = compile_cached("versioned.c", [f"-DVERSION={version}", "-static"])
-        guest.shell(f"""mkdir -p {image}/opt {own}/root {own}/upper {own}/work {self.cgroup}
-                        test -e {image}{PROGRAM} || cp {built} {image}{PROGRAM}""")
-        self.process = guest.spawn("unshare", "--mount", "sh", "-ec", f"""
-            cd {own}
-            mount -t overlay -o lowerdir={image},upperdir=upper,workdir=work overlay root
-            echo $$ >{self.cgroup}/cgroup.procs
-            exec chroot {own}/root {PROGRAM}""")
-        self.call(0)
-
-    def call(self, n):
-        self.process.write(f"{n}\n".encode())
-        return int(self.process.read_line())
-
-    def remove(self):
-        self.process.close_stdin()
-        self.process.wait()
-        self.guest.run("rmdir", self.cgroup)
-
-
-def await_coverage(stream, container):
-    def is_seen():
-        container.call(0)
-        return f'"pid":{container.process.pid},' in stream.process.so_far().stdout
-    wait_until(is_seen, "the new container is traced")
+STEP = "step value=job->value"
 
 
 def test_each_container_is_probed_in_its_own_file(guest):
     guest.run("modprobe", "-d", guest.kernel.root, "overlay")
     daemon = guest.start_daemon()
     first, twin, stranger = (Container(guest, name, 1) for name in ("web-1", "web-2", "db"))
-    stream = daemon.ctl.open("trace", "--unit", "web-*.scope", "-x", PROGRAM,
-                             "step value=job->value")
+    stream = daemon.ctl.open("trace", "--unit", "web-*.scope", "-x", PROGRAM, STEP)
     idle = {first.call(0)}
     printed = [first.call(1), twin.call(2)]
     stranger.call(3)
@@ -64,7 +31,7 @@ def test_each_container_is_probed_in_its_own_file(guest):
 def test_a_target_and_a_file_that_do_not_exist_yet(guest):
     guest.run("modprobe", "-d", guest.kernel.root, "overlay")
     ctl = guest.start_daemon().ctl
-    ctl.text("add-probe", "--persist", "-x", PROGRAM, "step value=job->value")
+    ctl.text("add-probe", "--persist", "-x", PROGRAM, STEP)
     assert "--wait" in ctl.refused("stream", "--unit", "soon.scope", "step")
     streams = [ctl.open("stream", *target, "step") for target in (
         ["--unit", "soon.scope", "--wait"], ["--cgroup", "machine.slice/so*"])]
@@ -77,3 +44,65 @@ def test_a_target_and_a_file_that_do_not_exist_yet(guest):
         assert out.values("value").count(value) == 1
         assert "no_match" in {notice["code"] for notice in out.of_type("notice")}
     container.remove()
+
+
+def test_a_containers_id_also_stands_for_the_one_that_replaces_it(guest_6_1):
+    guest = guest_6_1
+    guest.run("modprobe", "-d", guest.kernel.root, "overlay")
+    ctl = guest.start_daemon().ctl
+    first, stranger = start_in_docker(guest, "shop", 1), start_in_docker(guest, "till", 1)
+    assert "did you mean 'shop'" in ctl.refused("trace", "--container", "shpo", "-x", PROGRAM, STEP)
+    stream = ctl.open("trace", "--container", id_of("shop1")[:6], "--with", "unit,container,pod",
+                      "-x", PROGRAM, STEP)
+    printed = [first.call(1)]
+    stranger.call(2)
+    first.remove()
+    second = start_in_docker(guest, "shop", 2)
+    await_coverage(stream, second)
+    printed.append(second.call(3))
+    idle = second.call(0)
+    events = [event for event in stream.stop().events if event["fields"]["value"] != idle]
+    assert [(each["fields"]["value"], each["unit"], each["container"], each["pod"])
+            for each in events] == [(value, f"docker-{id_of(name)}.scope", id_of(name)[:12], "")
+                                    for value, name in zip(printed, ["shop1", "shop2"])]
+    second.remove()
+    stranger.remove()
+
+
+def test_pods_are_followed_shown_and_filtered(guest):
+    guest.run("modprobe", "-d", guest.kernel.root, "overlay")
+    ctl = guest.start_daemon().ctl
+    assert "NAMESPACE/NAME" in ctl.refused("trace", "--pod", "web", "-x", PROGRAM, STEP)
+    first, stranger = start_in_pod(guest, "prod/web-a", 1), start_in_pod(guest, "test/web-a", 1)
+    streams = [ctl.open("trace", *target, "--with", "pod", "-x", PROGRAM, STEP) for target in (
+        ["--pod", "prod/web-*"], ["--container", "prod/*/app"],
+        ["--pod", "*/*", "--filter", 'pod ~ "prod/*"'])]
+    idle = {first.call(0)}
+    printed = [(first.call(1), "prod/web-a")]
+    stranger.call(2)
+    first.remove()
+    second = start_in_pod(guest, "prod/web-b", 2, systemd=False)
+    idle.add(second.call(0))
+    for stream in streams:
+        await_coverage(stream, second)
+    printed.append((second.call(3), "prod/web-b"))
+    for stream in streams:
+        assert [(event["fields"]["value"], event["pod"]) for event in stream.stop().events
+                if event["fields"]["value"] not in idle] == printed
+    second.remove()
+    stranger.remove()
+
+
+def test_a_unit_is_that_of_the_events_own_moment(guest):
+    """The daemon reads the events only once the process and its cgroups have gone."""
+    daemon = guest.start_daemon()
+    stream = daemon.ctl.open("stream", "syscalls:sys_enter_umask", "--with", "unit",
+                             "--filter", "mask >= 73 && mask <= 75")
+    guest.freeze(daemon.process)
+    guest.shell("""cd /sys/fs/cgroup; mkdir -p brief.slice/one.service/sub brief.slice/two.scope
+        sh -c 'echo $$ >brief.slice/one.service/sub/cgroup.procs; umask 111
+               echo $$ >brief.slice/two.scope/cgroup.procs; umask 112
+               echo $$ >cgroup.procs; umask 113'
+        rmdir brief.slice/one.service/sub brief.slice/*/ brief.slice""")
+    daemon.process.send_signal(signal.SIGCONT)
+    assert [event["unit"] for event in stream.stop().events] == ["one.service", "two.scope", ""]
