@@ -7,7 +7,7 @@ file(GLOB_RECURSE page CONFIGURE_DEPENDS page/* vendor/*)
 add_custom_command(OUTPUT ${assets}
   COMMAND ${ESBUILD} app=page/main.ts --bundle --minify --target=es2021 --log-level=warning
           --alias:uplot=./vendor/uplot/uPlot.esm.js --outdir=${bundle}
-  COMMAND ${CMAKE_COMMAND} -E copy page/index.html page/icon.svg ${bundle}
+  COMMAND ${CMAKE_COMMAND} -E copy page/index.html page/sign-in.html page/icon.svg ${bundle}
   COMMAND ${CMAKE_COMMAND} -DFOLDER=${bundle} -DOUTPUT=${assets} -P embed.cmake
   DEPENDS ${page} embed.cmake
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}

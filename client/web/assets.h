@@ -13,7 +13,7 @@ struct Asset {
   std::string_view body;
 };
 
-// They hold no data of any daemon, and no inline script or style.
+// "/sign-in.html" is for a browser without the token, and so has its style inline. No other has.
 std::span<const Asset> Assets();
 
 }  // namespace tracerd::web

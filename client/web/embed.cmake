@@ -1,9 +1,9 @@
 # cmake -DFOLDER=... -DOUTPUT=... -P embed.cmake: writes the definition of Assets() for the bundled
 # files in FOLDER.
 
-set(paths / /app.js /app.css /icon.svg)
-set(files index.html app.js app.css icon.svg)
-set(types text/html text/javascript text/css image/svg+xml)
+set(paths / /sign-in.html /app.js /app.css /icon.svg)
+set(files index.html sign-in.html app.js app.css icon.svg)
+set(types text/html text/html text/javascript text/css image/svg+xml)
 
 set(entries "")
 foreach(path file type IN ZIP_LISTS paths files types)
