@@ -28,6 +28,8 @@ tracerd_unit_test(tracefs tracerd_tracefs)
 tracerd_unit_test(spec tracerd_spec)
 tracerd_unit_test(client tracectl_output tracerd_event tracerd_grpc)
 
+tracerd_unit_test(web tracectl_web tracerd_event tracerd_grpc)
+
 tracerd_unit_test(pipeline tracerd_pipeline)
 
 tracerd_unit_test(subscriptions tracerd_subscriptions)

@@ -3,6 +3,7 @@
 
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "client/tracectl/output/text_buffer.h"
@@ -21,6 +22,8 @@ class EventFormatter {
 std::unique_ptr<EventFormatter> MakeTextFormatter();
 
 // With `quote_int64`, integers of 64 bits are strings, since JavaScript would round them.
-std::unique_ptr<EventFormatter> MakeJsonFormatter(bool quote_int64);
+// `wanted` is asked about each event just before its line would be appended.
+using EventTest = std::function<bool(const client::Event&)>;
+std::unique_ptr<EventFormatter> MakeJsonFormatter(bool quote_int64, EventTest wanted = nullptr);
 
 }  // namespace tracerd::tracectl

@@ -122,13 +122,15 @@ std::string SchemaHead(const client::Schema& schema) {
 
 class JsonFormatter : public EventFormatter {
  public:
-  explicit JsonFormatter(bool quote_int64) : quote_int64_(quote_int64) {}
+  JsonFormatter(bool quote_int64, EventTest wanted)
+      : quote_int64_(quote_int64), wanted_(std::move(wanted)) {}
 
   void Append(const client::Batch& batch, TextBuffer& out) override {
     const auto schemas = schemas_.Of(batch);
     tasks_.clear();
     for (const client::Task& task : batch.tasks()) tasks_.push_back(FormatTask(task));
     for (const client::Event& event : batch) {
+      if (wanted_ && !wanted_(event)) continue;
       AppendEvent(event, *schemas[event.schema_index()], tasks_[event.task_index()], out);
     }
   }
@@ -233,6 +235,7 @@ class JsonFormatter : public EventFormatter {
   }
 
   const bool quote_int64_;
+  const EventTest wanted_;
   SchemaFormats schemas_{
       {.key = [](std::string_view name) { return JsonString(name) + ":"; }, .word = JsonString},
       SchemaHead};
@@ -244,8 +247,8 @@ class JsonFormatter : public EventFormatter {
 
 }  // namespace
 
-std::unique_ptr<EventFormatter> MakeJsonFormatter(bool quote_int64) {
-  return std::make_unique<JsonFormatter>(quote_int64);
+std::unique_ptr<EventFormatter> MakeJsonFormatter(bool quote_int64, EventTest wanted) {
+  return std::make_unique<JsonFormatter>(quote_int64, std::move(wanted));
 }
 
 }  // namespace tracerd::tracectl
