@@ -26,7 +26,7 @@ block()
     DESTINATION ${data}/bash-completion/completions RENAME tracectl)
   install(FILES deploy/completion/tracectl.zsh
     DESTINATION ${data}/zsh/site-functions RENAME _tracectl)
-  install(FILES deploy/tracerd.toml systemd/debuginfod.conf systemd/offline.conf
+  install(FILES deploy/tracerd.toml systemd/bpf.conf systemd/debuginfod.conf systemd/offline.conf
     DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
   install(DIRECTORY docs/ TYPE DOC)
 endblock()

@@ -2,10 +2,11 @@ tracerd_library(tracerd_kernel kernel tracerd_perf tracerd_tracefs spdlog::spdlo
 tracerd_library(tracerd_capture capture tracerd_kernel)
 tracerd_library(tracerd_pipeline pipeline tracerd_capture tracerd_filter
   absl::flat_hash_set absl::node_hash_map)
+tracerd_library(tracerd_syscalls syscalls tracerd_pipeline tracerd_syscall_table PkgConfig::bpf)
 add_subdirectory(resolver)
 add_subdirectory(state)
 tracerd_library(tracerd_probes probes tracerd_kernel tracerd_resolver tracerd_state)
-tracerd_library(tracerd_subscriptions subscriptions tracerd_probes tracerd_pipeline)
+tracerd_library(tracerd_subscriptions subscriptions tracerd_probes tracerd_pipeline tracerd_syscalls)
 tracerd_library(tracerd_recorders recorders tracerd_subscriptions tracerd_recording absl::time)
 tracerd_library(tracerd_access access tracerd_probes)
 tracerd_library(tracerd_config config tracerd_recorders tracerd_access tomlplusplus::tomlplusplus)

@@ -24,6 +24,8 @@ tracerd_library(tracerd_tracefs tracefs tracerd_plan PkgConfig::traceevent)
 
 tracerd_library(tracerd_perf perf tracerd_base)
 
+tracerd_library(tracerd_syscall_table syscalls tracerd_base)
+
 tracerd_library(tracerd_values symbols/values
   tracerd_spec tracerd_plan PkgConfig::elfutils PkgConfig::bpf)
 

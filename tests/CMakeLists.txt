@@ -34,6 +34,8 @@ tracerd_unit_test(pipeline tracerd_pipeline)
 
 tracerd_unit_test(subscriptions tracerd_subscriptions)
 
+tracerd_unit_test(syscalls tracerd_syscalls)
+
 tracerd_unit_test(recording tracerd_client tracerd_recording tracerd_filter)
 
 find_package(benchmark REQUIRED)

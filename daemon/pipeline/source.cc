@@ -32,6 +32,9 @@ absl::StatusOr<std::unique_ptr<Source>> Source::Open(SourcePlan plan, const capt
   // A call can move between CPUs, so pairing has to see all of them.
   capture::Target observed = target;
   if (!plan.calls.empty()) observed.cpus.clear();
+  if (plan.assembler != nullptr) {
+    ASSIGN_OR_RETURN(observed, plan.assembler->Open(target, requests, rings));
+  }
   ASSIGN_OR_RETURN(capture::EventSet events, capture::EventSet::Open(requests, observed, rings));
   return std::make_unique<Source>(std::move(plan), std::move(events), target, watch, own);
 }
@@ -55,9 +58,11 @@ uint64_t Source::ReadRejected() const {
 void Source::Start(Engine& engine) {
   engine.Add(*this);
   watch_.AddListener(*this);
+  if (assembler != nullptr) assembler->Start(engine, *this);
 }
 
 void Source::Stop(Engine& engine) {
+  if (assembler != nullptr) assembler->Stop(engine);
   watch_.RemoveListener(*this);
   engine.Remove(*this);
 }
@@ -83,7 +88,7 @@ const tracefs::FormatField* Decoder::DirectField(std::string_view path) const {
 
 tracefs::ProbeHit* Source::DecodeAhead(const perf::Record& record, uint32_t request,
                                        size_t worker) {
-  if (record.type != PERF_RECORD_SAMPLE || request >= channels.size()) return nullptr;
+  if (record.type != PERF_RECORD_SAMPLE || request >= channels.size() || assembler) return nullptr;
   std::unique_ptr<Decoder>& decoder = channels[request].decoders[worker];
   if (decoder == nullptr) decoder = channels[request].make_decoder().value_or(nullptr);
   return decoder != nullptr ? decoder->Decode(record.body) : nullptr;
@@ -91,6 +96,11 @@ tracefs::ProbeHit* Source::DecodeAhead(const perf::Record& record, uint32_t requ
 
 void Source::OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeHit* decoded) {
   const auto [request, cpu, late] = origin;
+  if (assembler != nullptr) {
+    channels[request].usage[0].records.Add(1);
+    if (!IsRepeat(record, request, cpu)) assembler->OnRecord(record, origin);
+    return;
+  }
   if (record.type != PERF_RECORD_SAMPLE || request >= channels.size()) return;
   Channel& channel = channels[request];
   if (IsRepeat(record, request, cpu) || IsLeftOut(record.pid)) {
@@ -162,6 +172,14 @@ inline void Source::Deliver(const perf::Record& record, uint32_t cpu, bool late,
   }
 }
 
+bool Source::Wants(const perf::Record& record, uint32_t cpu) const {
+  return !IsLeftOut(record.pid) && CoversCpu(cpu);
+}
+
+void Source::Emit(const perf::Record& record, Origin origin, std::span<const event::Cell> cells) {
+  Deliver(record, origin.cpu, origin.late, 0, cells);
+}
+
 void Source::ReportLost(uint64_t count, v1::LossStage stage) {
   if (count == 0) return;
   for (const Tap& tap : taps_) tap.feed->ReportLost(count, stage);
@@ -205,6 +223,7 @@ void Source::OnProgramEnd(uint32_t pid) {
 }
 
 void Source::OnTasksUnknown(uint64_t until_ns) {
+  if (assembler != nullptr) assembler->OnLoss(until_ns);
   looping_.clear();
   uint64_t abandoned = 0;
   for (CallTable& table : calls) abandoned += table.Distrust(until_ns);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "daemon/pipeline/assembler.h"
 #include "daemon/pipeline/call_table.h"
 #include "daemon/pipeline/feed.h"
 #include "daemon/pipeline/watch.h"
@@ -72,12 +73,16 @@ struct SourcePlan {
   bool user_space = false;
   // The definitions that the channels name. It is dropped after the perf events are closed.
   std::shared_ptr<const void> definitions;
+  std::unique_ptr<Assembler> assembler;  // with one, the channels have no decoders
 };
 
 // The processes whose hits are left out, because delivering a hit makes them cause more.
 using OwnProcesses = absl::flat_hash_set<uint32_t>;
 
-class Source final : private SourcePlan, public Sink, private TaskListener {
+class Source final : private SourcePlan,
+                     public Sink,
+                     private TaskListener,
+                     private Assembler::Owner {
  public:
   // `watch` and `own` must outlast the source's time in the engine.
   static absl::StatusOr<std::unique_ptr<Source>> Open(SourcePlan plan,
@@ -95,6 +100,11 @@ class Source final : private SourcePlan, public Sink, private TaskListener {
 
   // The hits that the kernel's filters have rejected. Reads a counter for each CPU and thread.
   uint64_t ReadRejected() const;
+
+  // For the thread that opened it, after Start().
+  void Prime() {
+    if (assembler != nullptr) assembler->Prime();
+  }
 
   // The rest is for the engine's thread.
 
@@ -120,6 +130,9 @@ class Source final : private SourcePlan, public Sink, private TaskListener {
   void OnThreadExit(uint32_t tid) override;
   void OnProgramEnd(uint32_t pid) override;
   void OnTasksUnknown(uint64_t until_ns) override;
+
+  bool Wants(const perf::Record& record, uint32_t cpu) const override;
+  void Emit(const perf::Record& record, Origin origin, std::span<const event::Cell> cells) override;
 
   bool IsEvent(internal::SiteRole role, const perf::Record& record, tracefs::ProbeHit& hit);
   bool IsLeftOut(uint32_t pid) const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/base/text.h"
+#include "lib/syscalls/table.h"
 
 namespace tracerd::probes {
 
@@ -16,6 +17,9 @@ absl::Status Caller::CheckProbeQuota(size_t others) const {
 }
 
 bool Caller::SeesTracepoint(const std::string& name) const {
+  // These two hold only what ptrace would show of the user's own processes.
+  if (rights.confined && (name == syscalls::kEventName || name == syscalls::kSignalEventName))
+    return true;
   return sees_all || std::ranges::any_of(visible_events, [&](const std::string& glob) {
            return glob.find(':') != std::string::npos && GlobMatch(glob, name);
          });

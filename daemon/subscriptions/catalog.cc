@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <set>
 
+#include "daemon/subscriptions/system_calls.h"
 #include "lib/base/text.h"
 #include "lib/tracefs/tracepoint.h"
 
@@ -55,6 +56,8 @@ std::optional<event::Fields> Event::Fields() const {
 const std::vector<std::string>& Catalog::TracepointNames() {
   if (!tracepoint_names_) {
     tracepoint_names_ = tracefs_.ListEvents().value_or(std::vector<std::string>());
+    tracepoint_names_->emplace_back(syscalls::kEventName);
+    std::ranges::sort(*tracepoint_names_);
     std::erase_if(*tracepoint_names_, [this](const std::string& name) {
       return !IsStreamableSystem(name.substr(0, name.find(':'))) || !caller_.SeesTracepoint(name);
     });
@@ -101,7 +104,9 @@ std::vector<Event> Catalog::Find(const std::string& word) {
     events.push_back(
         {.name = name, .tracepoint = std::make_shared<Tracepoint>(std::move(tracepoint))});
   };
-  if (!IsGlob(word)) {
+  if (word == syscalls::kEventName && caller_.SeesTracepoint(word)) {
+    events.push_back(SystemCallEvent());
+  } else if (!IsGlob(word)) {
     add_tracepoint(word);
   } else if (word.find(':') != std::string::npos) {
     for (const std::string& name : TracepointNames()) {
@@ -189,11 +194,12 @@ absl::StatusOr<v1::ListEventsResponse> Catalog::List(const v1::ListEventsRequest
     };
     if (!request.globs().empty() && std::ranges::none_of(request.globs(), matches)) continue;
     const std::optional<tracefs::Format> format = ReadFormat(name);
-    if (!format) continue;
+    if (!format && name != syscalls::kEventName) continue;
     v1::EventInfo& info = *response.add_events();
     info.set_name(name);
     info.set_kind(v1::EVENT_KIND_TRACEPOINT);
-    *info.mutable_fields() = tracefs::TracepointFields(*format);
+    *info.mutable_fields() =
+        format ? tracefs::TracepointFields(*format) : SystemCallEvent().tracepoint->fields;
   }
   return response;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "daemon/subscriptions/system_calls.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
@@ -104,7 +105,9 @@ absl::Status Flow::Arm(const Unit& unit, Change& change) {
     }
     output.filter.emplace(std::move(binding.root));
   }
-  ASSIGN_OR_RETURN(PlannedUnit planned, PlanUnit(unit, pushed ? &*pushed : nullptr));
+  ASSIGN_OR_RETURN(PlannedUnit planned, IsSystemCalls(unit)
+                                            ? PlanSystemCalls(pool_.kernel())
+                                            : PlanUnit(unit, pushed ? &*pushed : nullptr));
   Link link{.kprobes = std::move(planned.kprobes)};
   for (const pipeline::Channel& channel : planned.plan.channels) {
     link.filters_in_kernel |= !channel.kernel_filter.empty();

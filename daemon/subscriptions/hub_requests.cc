@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "daemon/subscriptions/hub.h"
+#include "daemon/subscriptions/system_calls.h"
 #include "lib/base/text.h"
 
 namespace tracerd::subscriptions {
@@ -114,6 +115,7 @@ Reports Hub::FirstNotices(const v1::SubscribeRequest& request, const Settings& s
                                  "before Linux 6.12, a process's hits can go unseen once one of "
                                  "its threads or children has exited"));
   }
+  AddSystemCallNotices(settings.events, notices);
   return notices;
 }
 

@@ -40,6 +40,7 @@ absl::StatusOr<std::shared_ptr<Source>> SourcePool::SourceFor(pipeline::SourcePl
   ASSIGN_OR_RETURN(std::unique_ptr<Source> fresh,
                    Source::Open(std::move(plan), whole, *watch, own_, kernel_.features, rings_));
   engine_.RunSoon([&] { fresh->Start(engine_); });
+  fresh->Prime();
   const std::shared_ptr<Source> source(fresh.release(),
                                        [this, key, held = watch](Source* unused) mutable {
                                          sources_.erase(key);
