@@ -1,5 +1,6 @@
 // tracectl events
 
+#include "client/tracectl/output/daemon_report.h"
 #include "client/tracectl/output/probe_report.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/report.h"
@@ -10,11 +11,13 @@ namespace tracerd::tracectl {
 namespace {
 
 constexpr char kNotes[] = R"help(
-Only a GLOB with ':' matches tracepoints. With none, every probe and tracepoint is listed.
+Only a GLOB with ':' matches tracepoints. With none, every event is listed: probes, tracepoints,
+and the hardware, cache and software events. One that this machine lacks is 'not supported'.
 
 Examples:
   tracectl events 'sched:*'
   tracectl events '*:*open*' -o json
+  tracectl events '*-misses'
 )help";
 
 using Events = std::vector<client::EventInfo>;
@@ -24,15 +27,12 @@ std::string AsText(const Events& events) {
     return field.name + ": " + TypeName(field.type);
   };
   return FormatTable(Map(events, [&](const client::EventInfo& event) {
-    return Row{event.name, std::string(Name(event.kind)), Join(Map(event.fields, declare), ", ")};
+    std::string about = event.description;
+    if (event.kind <= client::EventKind::kTracepoint)
+      about = Join(Map(event.fields, declare), ", ");
+    if (!event.not_supported.empty()) about = "not supported: " + event.not_supported;
+    return Row{event.name, std::string(Name(event.kind)), about};
   }));
-}
-
-JsonObject EventRecord(const client::EventInfo& event) {
-  return JsonObject("event_info")
-      .Add("name", event.name)
-      .Add("kind", Name(event.kind))
-      .Add("fields", Map(event.fields, FieldJson));
 }
 
 absl::StatusOr<int> Run(const Invocation& invocation) {
@@ -51,7 +51,7 @@ absl::StatusOr<int> Run(const Invocation& invocation) {
 
 Verb EventsVerb() {
   return {.name = "events",
-          .summary = "List the probes and tracepoints that can be streamed, with their fields",
+          .summary = "List the probes, tracepoints and counter events that there are",
           .words = {"[GLOB...]", 0, Words::kAny, Completes::kEvents},
           .notes = kNotes,
           .run = Run};

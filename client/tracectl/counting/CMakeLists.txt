@@ -1,0 +1,1 @@
+tracerd_library(tracectl_counting . tracectl_core tracerd_counter_names)
