@@ -30,7 +30,8 @@ bool IsReady() {
 }
 
 void AddEvents(const pfm_pmu_info_t& pmu, std::vector<ModelEvent>& events) {
-  const std::string prefix = pmu.is_dfl != 0 ? "" : fmt::format("{}::", pmu.name);
+  // A name without a PMU is looked for in each in turn, so the first needs none.
+  const std::string prefix = events.empty() ? "" : fmt::format("{}::", pmu.name);
   for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index)) {
     pfm_event_info_t event{.size = sizeof event};
     if (pfm_get_event_info(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS) continue;

@@ -142,8 +142,7 @@ absl::StatusOr<std::vector<Event>> CounterEvents::FindGroup(const std::string& w
     std::vector<Event> found =
         event ? std::vector{*std::move(event)}
               : catalog_.Find(std::string(counters::SplitModifiers(member).name));
-    const auto fits = [](const Event& one) { return one.counter || one.tracepoint; };
-    if (found.empty() || !std::ranges::all_of(found, fits)) {
+    if (found.empty() || !std::ranges::all_of(found, HasCounter)) {
       return counters::BadEvent(word,
                                 Quoted(member) +
                                     " is no hardware, software or PMU event, and no tracepoint\n  "

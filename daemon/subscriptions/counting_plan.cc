@@ -62,7 +62,7 @@ absl::Status PlanCounting(const v1::SubscribeRequest& request, Settings& setting
   const bool selects = settings.filter || !settings.target.uids.empty();
   for (uint32_t index = 0; index < plan->events.size(); ++index) {
     const Event& event = plan->events[index];
-    if (event.probe || event.sampler || (event.tracepoint && selects && event.group == 0)) {
+    if (!HasCounter(event) || (event.tracepoint && selects && event.group == 0)) {
       settings.events.push_back(event);
       continue;
     }

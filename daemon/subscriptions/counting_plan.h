@@ -23,6 +23,11 @@ struct CountingPlan {
 // Sets `settings.counting`, and leaves in `settings.events` those that are to be streamed.
 absl::Status PlanCounting(const v1::SubscribeRequest& request, Settings& settings);
 
+// Whether the kernel has a counter for it.
+inline bool HasCounter(const Event& event) {
+  return event.counter != nullptr || (event.tracepoint && event.tracepoint->format.id != 0);
+}
+
 // Those that the request selected, whether they are streamed or not.
 inline const std::vector<Event>& AllEvents(const Settings& settings) {
   return settings.counting != nullptr ? settings.counting->events : settings.events;
