@@ -7,7 +7,7 @@ target_compile_features(tracerd_client PUBLIC cxx_std_20)
 target_link_libraries(tracerd_client
   PUBLIC absl::status absl::statusor
   PRIVATE tracerd_options tracerd_event tracerd_filter tracerd_recording tracerd_grpc
-          OpenSSL::SSL OpenSSL::Crypto)
+          tracerd_counter_names OpenSSL::SSL OpenSSL::Crypto)
 
 if(NOT TRACERD_BUILD_PROGRAMS)
   return()

@@ -1,5 +1,6 @@
 #include "client/from_wire.h"
 
+#include "client/counts_wire.h"
 #include "lib/event/timestamp.h"
 
 namespace tracerd::client::internal {
@@ -138,7 +139,9 @@ AddedProbe FromWire(const v1::AddedProbe& wire) {
 EventInfo FromWire(const v1::EventInfo& wire) {
   return {.name = wire.name(),
           .kind = static_cast<EventKind>(wire.kind()),
-          .fields = FromWire(wire.fields())};
+          .fields = FromWire(wire.fields()),
+          .not_supported = wire.not_supported(),
+          .description = wire.description()};
 }
 
 Function FromWire(const v1::FunctionInfo& wire) {
@@ -202,7 +205,9 @@ Subscription FromWire(const v1::SubscribeRequest& wire) {
           .queue_bytes = wire.queue_bytes(),
           .budget = If(has_budget, FromWire(wire.budget())),
           .recorder = wire.recorder(),
-          .since = If(wire.has_since(), FromWire(wire.since()))};
+          .since = If(wire.has_since(), FromWire(wire.since())),
+          .sampling = SamplingOf(wire),
+          .counting = CountingOf(wire)};
 }
 
 Lost FromWire(const v1::Lost& wire) {
@@ -234,6 +239,7 @@ Summary FromWire(const v1::Summary& wire) {
           .end_reason = static_cast<EndReason>(wire.end_reason()),
           .missed = wire.missed(),
           .late = wire.late(),
+          .throttled = wire.throttled(),
           .stacks_dropped = wire.stacks_dropped(),
           .stacks_cut = wire.stacks_cut()};
 }

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "client/counts_wire.h"
 #include "client/from_wire.h"
 #include "client/recording_tee.h"
 #include "client/remote_stream.h"
@@ -48,6 +49,8 @@ absl::StatusOr<Message> MessageReader::Read() {
         return WithHost(FromWire(wire.gap()));
       case v1::SubscribeResponse::kNotice:
         return WithHost(FromWire(wire.notice()));
+      case v1::SubscribeResponse::kCounts:
+        return WithHost(FromWire(wire.counts()));
       case v1::SubscribeResponse::kHeartbeat:
         return Heartbeat{FromWire(wire.heartbeat().time())};
       case v1::SubscribeResponse::kSummary:

@@ -223,8 +223,10 @@ class Player : public ResponseReader {
 
   void AddUp(const v1::Summary& recorded) {
     summary_.set_end_reason(recorded.end_reason());
+    summary_.set_throttled(summary_.throttled() + recorded.throttled());
     summary_.set_missed(summary_.missed() + recorded.missed());
-    if (recorded.missed() != 0 || (whole_ && !recorded.complete())) summary_.set_complete(false);
+    if (recorded.missed() != 0 || recorded.throttled() != 0 || (whole_ && !recorded.complete()))
+      summary_.set_complete(false);
     if (!whole_) return;
     summary_.set_filtered(summary_.filtered() + recorded.filtered());
     summary_.set_undecided(summary_.undecided() + recorded.undecided());

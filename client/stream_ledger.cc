@@ -80,6 +80,7 @@ void StreamLedger::Settle(const v1::Summary& summary) {
   total_.set_filtered(total_.filtered() + summary.filtered());
   total_.set_undecided(total_.undecided() + summary.undecided());
   total_.set_missed(total_.missed() + summary.missed());
+  total_.set_throttled(total_.throttled() + summary.throttled());
   total_.set_late(total_.late() + summary.late());
   if (!summary.complete()) total_.set_complete(false);
 }

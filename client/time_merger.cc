@@ -181,6 +181,7 @@ Summary TimeMerger::AddUp() const {
     total.lost += one.lost;
     total.missed += one.missed;
     total.late += one.late;
+    total.throttled += one.throttled;
     total.complete = total.complete && one.complete;
     total.failure.Update(one.failure);
     if (total.end_reason == EndReason::kNone || one.end_reason == EndReason::kDuration) {

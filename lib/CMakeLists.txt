@@ -10,6 +10,8 @@ tracerd_library(tracerd_filter filter tracerd_filter_syntax tracerd_event)
 
 tracerd_library(tracerd_recording recording tracerd_event PkgConfig::zstd)
 
+tracerd_library(tracerd_counter_names counters tracerd_base tracerd_proto)
+
 if(NOT TRACERD_BUILD_PROGRAMS)
   return()
 endif()

@@ -32,6 +32,8 @@ tracerd_unit_test(web tracectl_web tracerd_event tracerd_grpc)
 
 tracerd_unit_test(pipeline tracerd_pipeline)
 
+tracerd_unit_test(counters tracerd_counters tracectl_counting)
+
 tracerd_unit_test(subscriptions tracerd_subscriptions)
 
 tracerd_unit_test(syscalls tracerd_syscalls)

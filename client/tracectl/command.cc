@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "client/tracectl/loading.h"
 #include "client/tracectl/output/output.h"
 #include "client/tracectl/paths.h"
 #include "client/tracectl/verb.h"
@@ -59,17 +60,35 @@ Command::Command(pid_t pid, std::string path, UniqueFd gate)
 Command::~Command() {
   if (!gate_.valid()) return;
   gate_.Reset();
+  if (loaded_) Signal(SIGKILL);
   Wait();
+}
+
+absl::Status Command::Load() {
+  const absl::Status held = HoldAtEntry(pid_, [this] {
+    loaded_ = true;
+    send(gate_.get(), "x", 1, MSG_NOSIGNAL);
+  });
+  if (loaded_) RETURN_IF_ERROR(AwaitExec(gate_.get()));
+  return held;
 }
 
 absl::Status Command::Release(std::vector<Semaphore> semaphores) {
   const UniqueFd gate = std::move(gate_);
+  if (loaded_) {
+    LetRun(pid_);
+    return absl::OkStatus();
+  }
   // If it was killed while it waited, both calls fail, and Wait() tells the rest.
   const absl::Status raised = RaiseWhileLoading(pid_, std::move(semaphores),
                                                 [&] { send(gate.get(), "x", 1, MSG_NOSIGNAL); });
   if (!raised.ok()) Say(MessageOf(raised));
+  return AwaitExec(gate.get());
+}
+
+absl::Status Command::AwaitExec(int gate) const {
   int error = 0;
-  if (TEMP_FAILURE_RETRY(read(gate.get(), &error, sizeof error)) <= 0) return absl::OkStatus();
+  if (TEMP_FAILURE_RETRY(read(gate, &error, sizeof error)) <= 0) return absl::OkStatus();
   const std::string what = "cannot run " + Quoted(path_);
   return ErrnoError(error, error == ENOENT ? what + ", whose interpreter is missing" : what);
 }

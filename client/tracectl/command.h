@@ -29,7 +29,11 @@ class Command {
   pid_t pid() const { return pid_; }
   const std::string& path() const { return path_; }
 
-  // Lets it exec, and returns when it has.
+  // Lets it exec, and holds it again at its entry point, when its libraries are mapped.
+  absl::Status Load();
+  bool loaded() const { return loaded_; }
+
+  // Lets it exec or go on, and returns when it has. The same thread calls this and Load().
   absl::Status Release(std::vector<Semaphore> semaphores);
 
   // These two may be called from any thread. Once Wait() has returned, Signal() does nothing.
@@ -42,9 +46,12 @@ class Command {
  private:
   Command(pid_t pid, std::string path, UniqueFd gate);
 
+  absl::Status AwaitExec(int gate) const;
+
   const pid_t pid_;
   const std::string path_;
   UniqueFd gate_;  // until it is released
+  bool loaded_ = false;
   std::mutex mutex_;
   bool reaped_ = false;  // then `pid_` may be another process's
 };

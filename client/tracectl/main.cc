@@ -38,6 +38,7 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
       VarsVerb(),
       // Aggregates and metrics
       // Counters
+      StatVerb(),
       // Profiles
       // System calls
       // The scheduler, memory and locks

@@ -6,6 +6,7 @@
 #include "client/tracectl/output/output.h"
 #include "client/tracectl/paths.h"
 #include "client/tracectl/request.h"
+#include "client/tracectl/sampling_options.h"
 
 namespace tracerd::tracectl {
 namespace {
@@ -73,7 +74,7 @@ Option NoInlinesOption(client::Scope& scope) {
 
 std::vector<Option> StreamOptions(StreamSettings& settings) {
   client::Subscription& wanted = settings.subscription;
-  return TargetOptions(wanted.target, settings.whole_machine) +
+  return TargetOptions(wanted.target, settings.whole_machine) + SamplingOptions(wanted.sampling) +
          std::vector<Option>{
              FilterOption(wanted.filter),
              ListOption("--with", "DETAILS",

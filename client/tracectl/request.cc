@@ -61,7 +61,9 @@ client::Subscription MakeSubscription(const StreamSettings& settings, const Comm
   }
   if (command != nullptr && TracesCommand(settings)) {
     wanted.target.pids = {static_cast<uint32_t>(command->pid())};
-    wanted.target.start_at_exec = true;
+    wanted.target.start_at_exec = !command->loaded();
+    // What start_at_exec implies.
+    if (command->loaded() && !wanted.budget) wanted.budget.emplace();
   }
   return wanted;
 }

@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "client/tracectl/command.h"
+#include "client/tracectl/loading.h"
 #include "client/tracectl/paths.h"
 #include "client/tracectl/progress.h"
 #include "client/tracectl/request.h"
@@ -84,6 +85,8 @@ class Session {
     if (!invocation_.hosts.empty()) {
       return client::Client::SubscribeAll(clients, MakeSubscription(settings_, nullptr));
     }
+    if (traces_command_ && WatchesVariable(settings_.subscription))
+      RETURN_IF_ERROR(command_->Load());
     ASSIGN_OR_RETURN(client::Stream stream,
                      client.Subscribe(MakeSubscription(settings_, command_.get())));
     if (command_ && settings_.subscription.recorder.empty()) {

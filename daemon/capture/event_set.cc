@@ -101,6 +101,7 @@ class EventSet::Opener {
     const EventRequest& request = requests_[index];
     const bool at_exec = inherit && target_.start_at_exec;
     perf_event_attr attributes = request.attributes;
+    if (request.fit && !request.fit(subject.tid, cpu, attributes)) return absl::OkStatus();
     attributes.disabled = 1;  // until it has its ring and its filter
     attributes.inherit = inherit ? 1 : 0;
     attributes.inherit_thread = inherit && !target_.children ? 1 : 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct EventRequest {
   std::string filter;  // in the kernel's language, or empty
   // Place this uprobe in every process that maps its file. See Features::stable_inheritance.
   bool place_everywhere = false;
+  // Suits the attributes to one thread, or -1, and one CPU. False leaves those out. May be null.
+  std::function<bool(int tid, uint32_t cpu, perf_event_attr&)> fit;
 };
 
 class EventSet {

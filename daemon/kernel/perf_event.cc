@@ -23,6 +23,9 @@ absl::Status OpenError(int error) {
           "event, thread and CPU: name fewer events, or target a cgroup",
           limit.rlim_cur));
     }
+    case ENOSPC:
+      return LimitExceeded(
+          "the processor's 4 breakpoints are taken\n  other streams and debuggers use them too");
     case EACCES:
     case EPERM:
       return ErrnoError(error, "cannot open a perf event, which needs root or CAP_SYS_ADMIN");
@@ -38,11 +41,13 @@ absl::Status OpenError(int error) {
 
 }  // namespace
 
-absl::StatusOr<PerfEvent> PerfEvent::Open(perf_event_attr attributes, Subject subject, int cpu) {
+absl::StatusOr<PerfEvent> PerfEvent::Open(perf_event_attr attributes, Subject subject, int cpu,
+                                          int leader_fd) {
   const bool cgroup = subject.cgroup_fd >= 0;
   const uint64_t flags = PERF_FLAG_FD_CLOEXEC | (cgroup ? PERF_FLAG_PID_CGROUP : 0);
-  UniqueFd fd(static_cast<int>(syscall(SYS_perf_event_open, &attributes,
-                                       cgroup ? subject.cgroup_fd : subject.tid, cpu, -1, flags)));
+  UniqueFd fd(
+      static_cast<int>(syscall(SYS_perf_event_open, &attributes,
+                               cgroup ? subject.cgroup_fd : subject.tid, cpu, leader_fd, flags)));
   if (!fd.valid() && cgroup && errno == ENOENT) {
     return FailedPrecondition("NO_CGROUPS",
                               "the cgroup has no perf_event controller\n  the kernel adds it once "

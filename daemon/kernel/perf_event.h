@@ -20,7 +20,8 @@ struct Subject {
 class PerfEvent {
  public:
   // Fails with NOT_FOUND if the thread has gone, and with UNAVAILABLE if the CPU is offline.
-  static absl::StatusOr<PerfEvent> Open(perf_event_attr attributes, Subject subject, int cpu);
+  static absl::StatusOr<PerfEvent> Open(perf_event_attr attributes, Subject subject, int cpu,
+                                        int leader_fd = -1);
 
   int fd() const { return fd_.get(); }
 

@@ -75,7 +75,7 @@ void Feed::Announce(v1::SubscribeResponse message) {
 }
 
 void Feed::Flush() {
-  if (tally_.filtered != 0 || tally_.late != 0) {
+  if (tally_.filtered != 0 || tally_.late != 0 || tally_.throttled != 0) {
     for (Outlet* outlet : outlets_) outlet->Count(tally_);
     tally_ = {};
   }

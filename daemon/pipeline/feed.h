@@ -21,6 +21,7 @@ struct Tally {
   uint64_t filtered = 0;
   uint64_t undecided = 0;
   uint64_t late = 0;
+  uint64_t throttled = 0;
 };
 
 // One subscriber, as a feed sees it. None of these may wait.
@@ -58,6 +59,7 @@ class Feed {
              bool late);
   void CountFiltered(uint64_t count);
   void CountUndecided();
+  void CountThrottled() { tally_.throttled += remaining_ != 0 ? 1 : 0; }
   void ReportLost(uint64_t count, v1::LossStage stage);
 
   // Sends a gap or a notice, after the hits so far.

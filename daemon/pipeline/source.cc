@@ -17,12 +17,14 @@ absl::StatusOr<std::unique_ptr<Source>> Source::Open(SourcePlan plan, const capt
                                                      capture::Rings& rings) {
   // First a sampler for each channel, then a counter of what each kernel filter rejects.
   std::vector<capture::EventRequest> requests;
-  for (const Channel& channel : plan.channels) {
+  for (Channel& channel : plan.channels) {
     requests.push_back(
         {.attributes = perf::SamplerAttributes(channel.event_id),
          .filter = channel.kernel_filter,
          .place_everywhere = plan.user_space && !features.stable_inheritance.available});
+    if (channel.sampler != nullptr) requests.back() = channel.sampler->Request();
     requests.back().attributes.sample_type |= watch.sample_type();
+    channel.layout = perf::SampleLayout::Of(requests.back().attributes);
   }
   for (const Channel& channel : plan.channels) {
     if (channel.kernel_filter.empty()) continue;
@@ -89,6 +91,7 @@ const tracefs::FormatField* Decoder::DirectField(std::string_view path) const {
 tracefs::ProbeHit* Source::DecodeAhead(const perf::Record& record, uint32_t request,
                                        size_t worker) {
   if (record.type != PERF_RECORD_SAMPLE || request >= channels.size() || assembler) return nullptr;
+  if (channels[request].sampler != nullptr) return nullptr;  // there is next to nothing to decode
   std::unique_ptr<Decoder>& decoder = channels[request].decoders[worker];
   if (decoder == nullptr) decoder = channels[request].make_decoder().value_or(nullptr);
   return decoder != nullptr ? decoder->Decode(record.body) : nullptr;
@@ -101,11 +104,15 @@ void Source::OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeH
     if (!IsRepeat(record, request, cpu)) assembler->OnRecord(record, origin);
     return;
   }
+  if (record.type == PERF_RECORD_THROTTLE) [[unlikely]] {
+    for (const Tap& tap : taps_) tap.feed->CountThrottled();
+  }
   if (record.type != PERF_RECORD_SAMPLE || request >= channels.size()) return;
   Channel& channel = channels[request];
   if (IsRepeat(record, request, cpu) || IsLeftOut(record.pid)) {
     return channel.usage.back().records.Add(1);
   }
+  if (channel.sampler != nullptr) return OnSample(record, origin);
   if (auto* hit = decoded != nullptr ? decoded : channel.decoders[0]->Decode(record.body)) {
     channel.usage[hit->probe].records.Add(1);
     channel.usage[hit->probe].bytes.Add(record.body.size());
@@ -178,6 +185,15 @@ bool Source::Wants(const perf::Record& record, uint32_t cpu) const {
 
 void Source::Emit(const perf::Record& record, Origin origin, std::span<const event::Cell> cells) {
   Deliver(record, origin.cpu, origin.late, 0, cells);
+}
+
+void Source::OnSample(const perf::Record& record, Origin origin) {
+  Channel& channel = channels[origin.request];
+  const std::optional<perf::Sample> sample = perf::ParseSample(record, channel.layout);
+  if (!sample) return ReportLost(1, v1::LOSS_STAGE_DECODE);
+  channel.usage[0].records.Add(1);
+  channel.sampler->Decode(record, *sample, channel.cells);
+  Deliver(record, origin.cpu, origin.late, 0, channel.cells);
 }
 
 void Source::ReportLost(uint64_t count, v1::LossStage stage) {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_set.h"
+#include "daemon/counters/sampler.h"
 #include "daemon/pipeline/assembler.h"
 #include "daemon/pipeline/call_table.h"
 #include "daemon/pipeline/feed.h"
@@ -55,7 +56,7 @@ struct Usage {
 // Whether each record of this role stands for one event.
 bool CostsAnEvent(internal::SiteRole role);
 
-// One tracefs event of a source.
+// One tracefs event of a source, or its counter event.
 struct Channel {
   uint32_t event_id = 0;
   internal::SiteRole role = internal::SITE_ROLE_HIT;
@@ -65,6 +66,10 @@ struct Channel {
   // One for each worker. All but the first are made when that worker first needs one.
   std::array<std::unique_ptr<Decoder>, kMaxWorkers> decoders;
   std::function<absl::StatusOr<std::unique_ptr<Decoder>>()> make_decoder;
+  // A counter event has these instead of an id and decoders.
+  std::shared_ptr<const counters::Sampler> sampler;
+  std::vector<event::Cell> cells;
+  perf::SampleLayout layout;  // set by Source::Open()
 };
 
 struct SourcePlan {
@@ -134,6 +139,7 @@ class Source final : private SourcePlan,
   bool Wants(const perf::Record& record, uint32_t cpu) const override;
   void Emit(const perf::Record& record, Origin origin, std::span<const event::Cell> cells) override;
 
+  void OnSample(const perf::Record& record, Origin origin);
   bool IsEvent(internal::SiteRole role, const perf::Record& record, tracefs::ProbeHit& hit);
   bool IsLeftOut(uint32_t pid) const;
   bool CoversCpu(uint32_t cpu) const;

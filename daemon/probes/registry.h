@@ -44,6 +44,7 @@ class Registry {
   ~Registry();
 
   std::mutex& mutex() { return mutex_; }
+  resolver::Resolver& resolver() { return resolver_; }
 
   // These are called without the lock.
 

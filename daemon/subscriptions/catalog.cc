@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <set>
 
+#include "daemon/subscriptions/counter_events.h"
 #include "daemon/subscriptions/system_calls.h"
 #include "lib/base/text.h"
+#include "lib/counters/generic.h"
 #include "lib/tracefs/tracepoint.h"
 
 namespace tracerd::subscriptions {
@@ -47,6 +49,7 @@ probes::Probes Event::Places() const {
 
 std::optional<event::Fields> Event::Fields() const {
   if (tracepoint != nullptr) return tracepoint->fields;
+  if (sampler != nullptr) return sampler->fields();
   for (const auto& place : Places()) {
     if (!place->family->waiting()) return place->Describe().fields();
   }
@@ -119,6 +122,7 @@ std::vector<Event> Catalog::Find(const std::string& word) {
 absl::Status Catalog::Unknown(const std::string& word) {
   std::vector<std::string> names = registry_.Names(caller_);
   std::ranges::copy(TracepointNames(), std::back_inserter(names));
+  for (const counters::Counter& one : counters::GenericCounters()) names.push_back(one.name);
   std::string advice = DidYouMean(word, names);
   for (const std::string& name : TracepointNames()) {
     if (name.ends_with(":" + word)) advice = "\n  did you mean " + Quoted(name) + "?";
@@ -142,23 +146,29 @@ bool Catalog::LooksLikeTracepoint(const std::string& word) {
 }
 
 absl::StatusOr<std::vector<Event>> Catalog::Select(const v1::SubscribeRequest& request,
-                                                   const Definer& define) {
+                                                   const Definer& define,
+                                                   const CounterFinder& find_counters) {
   registry_.RefreshPlaceholders();
   std::vector<Event> selected;
   std::set<std::string> names;
-  const auto select = [&](const std::string& word) {
+  const auto select = [&](const std::string& word, bool may_be_spec) -> absl::StatusOr<bool> {
     std::vector<Event> found = Find(word);
+    if (found.empty()) {
+      ASSIGN_OR_RETURN(found, find_counters(word, may_be_spec));
+    }
     for (Event& event : found) {
-      if (names.insert(event.name).second) selected.push_back(std::move(event));
+      if (event.group != 0 || names.insert(event.name).second) selected.push_back(std::move(event));
     }
     return !found.empty();
   };
   for (const std::string& word : request.events()) {
-    if (!select(word)) return Unknown(word);
+    ASSIGN_OR_RETURN(const bool found, select(word, false));
+    if (!found) return Unknown(word);
   }
   std::vector<std::string> specs;
   for (const std::string& word : request.events_or_specs()) {
-    if (select(word) || std::ranges::count(specs, word) != 0) continue;
+    ASSIGN_OR_RETURN(const bool found, select(word, true));
+    if (found || std::ranges::count(specs, word) != 0) continue;
     if (!caller_.may_define || LooksLikeTracepoint(word)) return Unknown(word);
     specs.push_back(word);
   }
@@ -201,6 +211,7 @@ absl::StatusOr<v1::ListEventsResponse> Catalog::List(const v1::ListEventsRequest
     *info.mutable_fields() =
         format ? tracefs::TracepointFields(*format) : SystemCallEvent().tracepoint->fields;
   }
+  ListCounterEvents(request, caller_, response);
   return response;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "daemon/counters/sampler.h"
 #include "daemon/probes/registry.h"
 #include "lib/event/schema.h"
 #include "tracerd/v1/stream.pb.h"
@@ -19,7 +20,7 @@ struct Tracepoint {
   event::Fields fields;
 };
 
-// Has either a probe or a tracepoint.
+// Has one of a probe, a tracepoint, a sampler and a counter.
 struct Event {
   std::string name;
   std::shared_ptr<probes::Probe> probe;
@@ -29,6 +30,9 @@ struct Event {
   bool at_home = true;    // whether the probe itself is wanted
   bool paused = false;    // by the overhead guard
   bool alone = false;     // it has been paused before, so it shares no definition with others
+  std::shared_ptr<const counters::Sampler> sampler;
+  std::shared_ptr<const counters::Counter> counter;  // it is only counted, and in no flow
+  uint32_t group = 0;                                // of those that are counted together
 
   // With the registry's lock: the probe and its copies, as far as they are wanted.
   probes::Probes Places() const;
@@ -40,6 +44,10 @@ struct Event {
 // Resolves a private spec.
 using Definer = std::function<absl::StatusOr<probes::Probes>(const std::string& spec)>;
 
+// Gives the counter events that a word stands for, if any.
+using CounterFinder =
+    std::function<absl::StatusOr<std::vector<Event>>(const std::string& word, bool may_be_spec)>;
+
 // Serves one request, without the registry's lock.
 class Catalog {
  public:
@@ -50,7 +58,8 @@ class Catalog {
 
   // Each event once, in the order of the words. Defines the request's private probes.
   absl::StatusOr<std::vector<Event>> Select(const v1::SubscribeRequest& request,
-                                            const Definer& define);
+                                            const Definer& define,
+                                            const CounterFinder& find_counters);
 
   // The events that a name or a glob stands for.
   std::vector<Event> Find(const std::string& word);

@@ -114,19 +114,22 @@ absl::StatusOr<std::shared_ptr<Subscriber>> Hub::Subscribe(const v1::SubscribeRe
   const uint64_t id = NewId();
   auto subscriber =
       std::make_shared<Subscriber>(id, settings.queue_bytes, [this] { wakeup_.Signal(); });
+  ASSIGN_OR_RETURN(auto census, Census::Open(settings, flow->settings().target, subscriber, pool_));
   OpenStream fresh{subscriber, flow, ProbesOf(settings.events), MakeInfo(id, request, caller),
                    Lifeline(settings.target),
                    // Otherwise anyone could hide a process by opening a stream from it.
                    caller.sees_all && caller.pid != 0};
+  fresh.census = census;
   OpenStream& stream = streams_.emplace(id, std::move(fresh)).first->second;
   for (const auto& probe : stream.probes) ++probe->stream_count;
   if (flow->has_kprobes()) stream.missed = flow->Missed(kernel_.tracefs.KprobeMisses());
   pool_.engine().RunSoon([&] { UpdateOwnProcesses(); });
-  const pipeline::Message ready = MakeReady(id, settings.events);
+  const pipeline::Message ready = MakeReady(id, AllEvents(settings));
   pool_.engine().RunInOrder([&] {
     subscriber->Send(ready);
-    flow->Attach(*subscriber);
+    flow->Attach(stream.outlet());
   });
+  if (census) census->Start();
   for (v1::SubscribeResponse& notice : FirstNotices(request, flow->settings())) {
     subscriber->Send(std::make_shared<v1::SubscribeResponse>(std::move(notice)));
   }
@@ -161,7 +164,7 @@ v1::ListStreamsResponse Hub::List() {
   v1::ListStreamsResponse response;
   for (const auto& [id, stream] : streams_) {
     v1::StreamInfo& info = *response.add_streams() = stream.info;
-    for (const Event& event : stream.flow->settings().events) info.add_events(event.name);
+    for (const Event& event : stream.events()) info.add_events(event.name);
     info.set_filter_in_kernel(stream.flow->filters_in_kernel());
     *info.mutable_totals() = stream.subscriber->totals();
     info.set_queued_bytes(stream.subscriber->queued_bytes());
@@ -222,7 +225,8 @@ void Hub::OnProbesChanged() {
   Endings endings;
   for (auto& [id, stream] : streams_) {
     std::erase_if(stream.probes, [](const auto& probe) { return probe->removed; });
-    if (stream.flow->settings().events.empty()) endings[id] = v1::END_REASON_PROBES_REMOVED;
+    const auto is_gone = [](const Event& event) { return event.probe && event.probe->removed; };
+    if (std::ranges::all_of(stream.events(), is_gone)) endings[id] = v1::END_REASON_PROBES_REMOVED;
   }
   End(endings);
 }
@@ -249,8 +253,11 @@ void Hub::End(const Endings& endings) {
   std::vector<OpenStream*> ending;
   for (const auto& [id, reason] : endings) ending.push_back(&streams_.at(id));
   pool_.engine().RunInOrder([&] {
-    for (const OpenStream* stream : ending) stream->flow->Detach(*stream->subscriber);
+    for (const OpenStream* stream : ending) stream->flow->Detach(stream->outlet());
   });
+  for (const OpenStream* stream : ending) {
+    if (stream->census) stream->census->Finish();
+  }
   CountMisses(ending);
   for (const auto& [id, reason] : endings) {
     const std::shared_ptr<Subscriber> subscriber = streams_.at(id).subscriber;
@@ -316,6 +323,10 @@ void Hub::Monitor() {
     uint64_t until_ns = now_ns + (soon ? kQuickTickNs : kTickNs);
     for (const auto& [id, stream] : streams_) {
       until_ns = std::clamp(stream.deadline_ns, now_ns, until_ns);
+      if (stream.census) {
+        until_ns =
+            std::clamp(stream.census->Tick(stream.flow->settings().target), now_ns, until_ns);
+      }
       if (const auto& signal = held.emplace_back(stream.lifeline.signal())) {
         fds.push_back({signal->get(), POLLIN, 0});
       }

@@ -11,6 +11,7 @@
 
 #include "daemon/kernel/cpus.h"
 #include "daemon/kernel/wakeup.h"
+#include "daemon/subscriptions/census.h"
 #include "daemon/subscriptions/flow.h"
 #include "daemon/subscriptions/guard.h"
 #include "daemon/subscriptions/lifeline.h"
@@ -86,7 +87,13 @@ class Hub {
     Lifeline lifeline;
     bool is_left_out = false;  // its client's own hits are, from every stream
     uint64_t deadline_ns = UINT64_MAX;
-    uint64_t missed = 0;  // the flow's, when the subscriber was last told
+    uint64_t missed = 0;             // the flow's, when the subscriber was last told
+    std::shared_ptr<Census> census;  // if it counts
+
+    pipeline::Outlet& outlet() const { return census ? census->outlet() : *subscriber; }
+    const std::vector<Event>& events() const {
+      return census ? census->plan().events : flow->settings().events;
+    }
   };
 
   using Endings = std::map<uint64_t, v1::EndReason>;

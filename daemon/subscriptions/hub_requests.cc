@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "daemon/subscriptions/counter_events.h"
 #include "daemon/subscriptions/hub.h"
 #include "daemon/subscriptions/system_calls.h"
 #include "lib/base/text.h"
@@ -34,8 +35,12 @@ absl::StatusOr<Settings> Hub::Prepare(const v1::SubscribeRequest& request, const
     return registry_.Define(spec, request.scope(), caller,
                             waits ? probes::Patience::kForMissingFile : probes::Patience::kNone);
   };
-  ASSIGN_OR_RETURN(settings.events,
-                   Catalog(registry_, kernel_.tracefs, caller, coming).Select(request, define));
+  Catalog catalog(registry_, kernel_.tracefs, caller, coming);
+  CounterEvents counted(request, settings.target, caller, catalog, registry_.resolver());
+  ASSIGN_OR_RETURN(
+      settings.events,
+      catalog.Select(request, define, std::bind_front(&CounterEvents::Find, &counted)));
+  RETURN_IF_ERROR(counted.Complete(settings));
 
   lock.lock();
   if (settings.roots) settings.roots->Update(settings.events, settings.target);
@@ -61,7 +66,8 @@ bool Hub::IsWithinRights(uint64_t id, const Caller& caller) {
   if (stream == streams_.end()) return true;
   const Settings& settings = stream->second.flow->settings();
   if (caller.rights.confined && caller.rights.confined != settings.target.viewer) return false;
-  return std::ranges::all_of(settings.events, [&](const Event& event) {
+  return std::ranges::all_of(stream->second.events(), [&](const Event& event) {
+    if (event.sampler || event.counter) return MayHave(event, caller);
     if (event.probe == nullptr) return caller.SeesTracepoint(event.name);
     if (!event.is_private) return event.probe->NameFor(caller).has_value();
     const std::string& path = event.probe->family->name().path;

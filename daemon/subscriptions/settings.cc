@@ -53,7 +53,8 @@ absl::StatusOr<std::optional<double>> ReadBudget(const v1::SubscribeRequest& req
 
 absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request,
                                       const probes::Caller& caller) {
-  if (request.events().empty() && request.events_or_specs().empty()) {
+  if (request.events().empty() && request.events_or_specs().empty() && !request.has_sampling() &&
+      !request.has_counting()) {
     return InvalidArgument("NO_EVENT", "no event was named\n  `tracectl events` lists them");
   }
   if (!v1::Encoding_IsValid(request.encoding())) {
@@ -100,7 +101,8 @@ size_t MaxBatchBytes(const Settings& settings) {
 
 bool CanShare(const Settings& one, const Settings& other) {
   const auto same_event = [](const Event& a, const Event& b) {
-    return a.name == b.name && a.probe == b.probe;
+    const auto key = [](const Event& event) { return event.sampler ? event.sampler->key() : ""; };
+    return a.name == b.name && a.probe == b.probe && key(a) == key(b);
   };
   const auto text = [](const Settings& settings) {
     return settings.filter ? settings.filter->text : "";

@@ -13,6 +13,8 @@
 
 namespace tracerd::subscriptions {
 
+struct CountingPlan;
+
 struct Settings {
   std::vector<Event> events;
   capture::Target target;
@@ -23,6 +25,7 @@ struct Settings {
   std::optional<uint64_t> duration_ns;
   std::optional<double> budget;  // a share of a CPU, or infinity; unset for the defaults
   std::shared_ptr<Roots> roots;  // with a target of cgroups
+  std::shared_ptr<const CountingPlan> counting;
 };
 
 // Everything but the events, which can take long.

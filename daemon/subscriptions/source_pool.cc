@@ -28,7 +28,8 @@ absl::StatusOr<std::shared_ptr<Source>> SourcePool::SourceFor(pipeline::SourcePl
                                                               const std::shared_ptr<Watch>& watch) {
   Channels channels;
   for (const pipeline::Channel& channel : plan.channels) {
-    channels.emplace_back(channel.event_id, channel.kernel_filter);
+    channels.emplace_back(channel.event_id,
+                          channel.sampler ? channel.sampler->key() : channel.kernel_filter);
   }
   const SourceKey key(std::move(channels), target, watch.get(), GenerationOf(target));
   if (const auto found = sources_.find(key); found != sources_.end()) return found->second.lock();

@@ -1,5 +1,6 @@
 #include "daemon/subscriptions/subscriber.h"
 
+#include "daemon/subscriptions/reporter.h"
 #include "lib/event/timestamp.h"
 
 namespace tracerd::subscriptions {
@@ -64,6 +65,18 @@ void Subscriber::Count(const pipeline::Tally& tally) {
   totals_.set_filtered(totals_.filtered() + tally.filtered);
   totals_.set_undecided(totals_.undecided() + tally.undecided);
   totals_.set_late(totals_.late() + tally.late);
+  if (totals_.throttled() == 0 && tally.throttled != 0) {
+    Push({std::make_shared<v1::SubscribeResponse>(MakeNotice(
+        "throttled", "",
+        "the kernel pauses sampling, which is faster than kernel.perf_event_max_sample_rate "
+        "allows; lower the frequency, or raise the period"))});
+  }
+  totals_.set_throttled(totals_.throttled() + tally.throttled);
+}
+
+void Subscriber::SendCounts(const pipeline::Message& message, size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  Push({message, bytes + kBatchOverheadBytes});
 }
 
 void Subscriber::OnCountReached() {
@@ -105,7 +118,8 @@ v1::EndReason Subscriber::wanted_end() const {
 v1::Summary Subscriber::totals() const {
   const std::scoped_lock lock(mutex_);
   v1::Summary totals = totals_;
-  totals.set_complete(totals.lost() == 0 && totals.missed() == 0 && !had_gap_);
+  totals.set_complete(totals.lost() == 0 && totals.missed() == 0 && totals.throttled() == 0 &&
+                      !had_gap_);
   return totals;
 }
 

@@ -49,6 +49,9 @@ class Subscriber final : public pipeline::Outlet, public Stream {
 
   void CountMissed(uint64_t count);
 
+  // Never drops them, so the caller looks at queued_bytes() first.
+  void SendCounts(const pipeline::Message& message, size_t bytes);
+
   // Queues the summary, which is the last message.
   void Finish(v1::EndReason reason);
 

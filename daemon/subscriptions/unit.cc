@@ -38,6 +38,19 @@ absl::StatusOr<PlannedUnit> PlanTracepoint(const Unit& unit, const filter::Term*
   return planned;
 }
 
+// A breakpoint raises the same exception as a single step, and an interrupt costs about a trap.
+PlannedUnit PlanSampler(const std::shared_ptr<const counters::Sampler>& sampler) {
+  const counters::Counter& counter = sampler->counter();
+  Price price;
+  if (counter.IsClock() || counter.InHardware()) price.trap = capture::kEmulatedUprobe;
+  if (counter.kind == v1::EVENT_KIND_BREAKPOINT) price.trap = capture::kSteppedUprobe;
+  PlannedUnit planned{.prices = {{price}}};
+  planned.plan.channels.push_back({.usage = std::vector<pipeline::Usage>(2),
+                                   .sampler = sampler,
+                                   .cells = std::vector<event::Cell>(sampler->cell_count())});
+  return planned;
+}
+
 // A probe pays for each of its records what its costliest site in the event takes.
 std::vector<Price> PricesOf(const tracefs::EventLayout& layout,
                             const std::vector<const internal::ResolvedProbe*>& probes) {
@@ -76,8 +89,9 @@ std::vector<Unit> UnitsOf(const std::vector<Event>& events) {
       members;
   for (const Event& event : events) {
     if (event.paused) continue;
-    if (event.tracepoint != nullptr) {
-      units.push_back({.tracepoint = event.tracepoint, .names = {event.name}});
+    if (event.probe == nullptr) {
+      units.push_back(
+          {.tracepoint = event.tracepoint, .names = {event.name}, .sampler = event.sampler});
       continue;
     }
     if (event.probe->removed) continue;
@@ -110,8 +124,9 @@ std::vector<v1::Schema> SchemasOf(const Unit& unit) {
   std::vector<v1::Schema> schemas(unit.names.size());
   for (size_t i = 0; i < schemas.size(); ++i) {
     schemas[i].set_probe(unit.names[i]);
-    if (unit.tracepoint != nullptr) {
-      *schemas[i].mutable_fields() = unit.tracepoint->fields;
+    if (unit.build == nullptr) {
+      *schemas[i].mutable_fields() =
+          unit.sampler ? unit.sampler->fields() : unit.tracepoint->fields;
       continue;
     }
     const internal::ResolvedProbe& probe = unit.build->probes()[unit.subset[i]];
@@ -124,6 +139,7 @@ std::vector<v1::Schema> SchemasOf(const Unit& unit) {
 
 absl::StatusOr<PlannedUnit> PlanUnit(const Unit& unit, const filter::Term* filter) {
   if (unit.tracepoint != nullptr) return PlanTracepoint(unit, filter);
+  if (unit.sampler != nullptr) return PlanSampler(unit.sampler);
 
   ASSIGN_OR_RETURN(const probes::Arming arming, unit.build->Arm(unit.subset));
   const std::vector<const internal::ResolvedProbe*> probes = unit.build->Select(unit.subset);

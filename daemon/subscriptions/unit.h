@@ -1,4 +1,4 @@
-// What one source observes: a tracepoint, or some probes of one build.
+// What one source observes: a tracepoint, a counter event, or some probes of one build.
 
 #pragma once
 
@@ -17,6 +17,7 @@ struct Unit {
   std::shared_ptr<probes::Build> build;
   probes::Subset subset;
   std::vector<std::string> names;  // of the tracepoint, or in step with `subset`
+  std::shared_ptr<const counters::Sampler> sampler;
 
   auto operator<=>(const Unit&) const = default;
 };

@@ -10,15 +10,19 @@ perf_event_attr CommonAttributes(uint32_t type, uint64_t config) {
   attributes.size = sizeof attributes;
   attributes.type = type;
   attributes.config = config;
+  ShareRing(attributes);
+  return attributes;
+}
+
+}  // namespace
+
+void ShareRing(perf_event_attr& attributes) {
   attributes.sample_type = PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
   attributes.sample_id_all = 1;
   attributes.read_format = PERF_FORMAT_LOST;
   attributes.use_clockid = 1;
   attributes.clockid = CLOCK_MONOTONIC;
-  return attributes;
 }
-
-}  // namespace
 
 perf_event_attr RingOwnerAttributes(uint32_t wakeup_bytes) {
   perf_event_attr attributes = CommonAttributes(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);

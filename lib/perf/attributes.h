@@ -9,6 +9,9 @@
 
 namespace tracerd::perf {
 
+// Gives any event that clock and that layout.
+void ShareRing(perf_event_attr& attributes);
+
 // Writes nothing. It owns a ring, whose reader it wakes after `wakeup_bytes`.
 perf_event_attr RingOwnerAttributes(uint32_t wakeup_bytes);
 

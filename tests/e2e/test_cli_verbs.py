@@ -79,7 +79,7 @@ def test_remove_probe(ctl, puppet):
 
 def test_events(ctl, puppet):
     ctl.text("add-probe", "-x", puppet.path, "in=hit size=%di:u32")
-    assert re.fullmatch(r"in +uprobe +size: u32\n", ctl.text("events", "i*").stdout)
+    assert re.fullmatch(r"in +uprobe +size: u32\n", ctl.text("events", "i?").stdout)
     [event] = ctl.json("events", "sched:sched_switch").records
     assert event["kind"] == "tracepoint"
     assert "next_pid" in [field["name"] for field in event["fields"]]

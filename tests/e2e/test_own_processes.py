@@ -84,7 +84,7 @@ def test_each_user_has_names_of_their_own(secured, nobody, puppet, own):
     nobody.text("add-probe", "-x", own.path, HIT)
 
     def names(ctl, verb="list-probes"):
-        return [record["name"] for record in ctl.json(verb).records]
+        return [record["name"] for record in ctl.json(verb).records if "probe" in record["kind"]]
 
     assert [names(nobody), names(nobody, "events"), names(other), names(root)] == [
         ["hit"], ["hit"], [], ["hit", "roots", "user:nobody/hit"]]

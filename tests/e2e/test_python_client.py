@@ -307,3 +307,17 @@ def test_the_api_page_names_every_call():
     calls = re.findall(r"rpc (\w+)", (ROOT / "proto/tracerd/v1/tracer.proto").read_text())
     assert "Subscribe" in calls
     assert set(calls) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/api.md").read_text()))
+
+
+def test_counting_and_sampling(tracerd, connect, daemon, probed):
+    client = connect(daemon.socket)
+    counted = client.subscribe("hit", "none/x/", pids=probed.pid, counting=tracerd.Counting())
+    sampled = client.subscribe("page-faults", pids=probed.pid,
+                               sampling=tracerd.Sampling(period=1, registers=True))
+    probed.do("exec", "hit", 1, 7)
+    probed.exit()
+    counts, _ = counted.messages()
+    assert [(each.total.value, bool(each.not_supported)) for each in counts.counts] == [
+        (7, False), (None, True)]
+    samples = list(sampled)
+    assert samples and all(each["ip"] == each["regs"]["ip"] for each in samples)

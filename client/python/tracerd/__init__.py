@@ -3,7 +3,9 @@
 from tracerd._asyncio import AsyncClient, AsyncStream
 from tracerd._blocking import Client, Stream
 from tracerd._connection import Error, Tls
+from tracerd._counters import Count, Counting, Counts, Reading, Sampling
 from tracerd._messages import Event, Gap, Lost, Message, Notice, Summary, Value
 
 __all__ = ["AsyncClient", "AsyncStream", "Client", "Error", "Event", "Gap", "Lost", "Message",
            "Notice", "Stream", "Summary", "Tls", "Value"]
+__all__ += ["Count", "Counting", "Counts", "Reading", "Sampling"]

@@ -6,6 +6,7 @@ import random
 import time
 
 from tracerd._connection import Error
+from tracerd._counters import to_counts
 from tracerd._messages import (Gap, Message, Summary, to_event, to_gap, to_lost, to_notice, to_ns,
                                word_of)
 from tracerd._requests import duration_of
@@ -80,6 +81,8 @@ class Ledger:
                 self.pending.append(to_gap(response.gap))
             case "notice":
                 self.pending.append(to_notice(response.notice))
+            case "counts":
+                self.pending.append(to_counts(response.counts))
             case "heartbeat":
                 self._heard_ns = to_ns(response.heartbeat.time)
             case "summary":
@@ -141,6 +144,7 @@ class Ledger:
         self._total = Summary(
             filtered=total.filtered + part.filtered, undecided=total.undecided + part.undecided,
             missed=total.missed + part.missed, late=total.late + part.late,
+            throttled=total.throttled + part.throttled,
             complete=total.complete and part.complete)
         reason = word_of(EndReason, part.end_reason)
         if reason == "shutdown" and self.retry_for and not self._reason_to_end():

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from tracerd._counters import Counts
 from tracerd.v1 import event_pb2, schema_pb2, stream_pb2
 
 Value: TypeAlias = "int | bool | float | str | bytes | list[Value] | dict[str, Value] | None"
@@ -85,9 +86,10 @@ class Summary:
     late: int = 0
     complete: bool = True
     end_reason: str = "unspecified"
+    throttled: int = 0  # times that the kernel paused sampling
 
 
-Message: TypeAlias = Event | Lost | Gap | Notice | Summary
+Message: TypeAlias = Event | Lost | Gap | Notice | Counts | Summary
 
 
 def word_of(enum: Any, number: int) -> str:

@@ -7,6 +7,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 
 from google.protobuf.duration_pb2 import Duration
 
+from tracerd._counters import Counting, Sampling
 from tracerd.v1 import probe_pb2, stream_pb2
 
 Detail = Literal["ppid", "uid", "exe", "cmdline", "ancestors", "unit", "container", "pod"]
@@ -73,6 +74,7 @@ def subscribe(*events: str, file: str | Path = "", pids: Iterable[int] | int = (
               details: Iterable[Detail] | Detail = (), count: int = 0,
               duration: float | None = None, queue_bytes: int = 0, budget: float | None = None,
               recorder: str = "", since: float | None = None,
+              sampling: Sampling | None = None, counting: Counting | None = None,
               compress: bool = False) -> stream_pb2.SubscribeRequest:
     """Returns a stream once its events are armed.
 
@@ -92,6 +94,10 @@ def subscribe(*events: str, file: str | Path = "", pids: Iterable[int] | int = (
         users=_listed(users), cpus=_listed(cpus), no_children=not children)
     if target.ByteSize():
         request.target.CopyFrom(target)
+    if sampling:
+        request.sampling.CopyFrom(sampling.to_wire())
+    if counting:
+        request.counting.CopyFrom(counting.to_wire())
     if budget is not None:
         request.budget.cpu_share = budget
     return request

@@ -33,6 +33,7 @@ JsonObject WithCounts(JsonObject record, const client::Summary& summary) {
       .Add("lost", summary.lost)
       .Add("complete", summary.complete)
       .Add("end_reason", Name(summary.end_reason))
+      .AddIfSet("throttled", summary.throttled)
       .AddIfSet("missed", summary.missed)
       .AddIfSet("late", summary.late);
 }
@@ -103,6 +104,7 @@ std::string Sentence(const client::Summary& summary) {
   if (summary.undecided != 0) text += fmt::format(" ({} undecided)", summary.undecided);
   text += fmt::format(", {} lost", summary.lost);
   if (summary.missed != 0) text += fmt::format(", {} missed by the kernel", summary.missed);
+  if (summary.throttled != 0) text += ", sampling throttled " + Count(summary.throttled, "time");
   if (summary.late != 0) text += fmt::format(", {} out of order", summary.late);
   if (!summary.complete) text += "; the trace is incomplete";
   if (summary.hosts.size() < 2) return text;

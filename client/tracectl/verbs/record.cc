@@ -2,6 +2,7 @@
 
 #include "client/tracectl/hosts.h"
 #include "client/tracectl/run_stream.h"
+#include "client/tracectl/sampling_options.h"
 #include "client/tracectl/stream_printer.h"
 #include "client/tracectl/verbs/verbs.h"
 #include "lib/base/text.h"
@@ -62,6 +63,8 @@ class RecordingWriter : public StreamConsumer {
 };
 
 absl::StatusOr<int> Run(const Invocation& invocation, StreamSettings& settings) {
+  RETURN_IF_ERROR(
+      CheckEventsAreNamed("record", "SPEC-or-EVENT...", invocation, settings.subscription));
   if (settings.output_path.empty()) {
     return InvalidArgument("USAGE", "record needs --output FILE\n  see 'tracectl record --help'");
   }
@@ -83,7 +86,7 @@ Verb RecordVerb() {
                                    Int64Option(*settings)};
   return {.name = "record",
           .summary = "Trace into a file, for 'tracectl script' to print",
-          .words = {"SPEC-or-EVENT...", 1, Words::kAny, Completes::kSpecsOrEvents},
+          .words = {"SPEC-or-EVENT...", 0, Words::kAny, Completes::kSpecsOrEvents},
           .takes_command = true,
           .options = TraceOptions(*settings) + own,
           .notes = kNotes,

@@ -2,6 +2,7 @@
 
 #include "client/tracectl/option_values.h"
 #include "client/tracectl/run_stream.h"
+#include "client/tracectl/sampling_options.h"
 #include "client/tracectl/verbs/verbs.h"
 
 namespace tracerd::tracectl {
@@ -23,8 +24,8 @@ absl::StatusOr<int> Run(const Invocation& invocation, StreamSettings& settings) 
   client::Subscription& wanted = settings.subscription;
   if (wanted.recorder.empty() && wanted.since)
     return InvalidArgument("USAGE", "--since needs --recorder");
-  if (wanted.recorder.empty() && invocation.words.empty()) {
-    return InvalidArgument("USAGE", "stream needs EVENT...\n  see 'tracectl stream --help'");
+  if (wanted.recorder.empty()) {
+    RETURN_IF_ERROR(CheckEventsAreNamed("stream", "EVENT...", invocation, wanted));
   }
   wanted.events = invocation.words;
   return PrintStream(invocation, settings, Needs::kRunningDaemon);

@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/spec/probe.h"
+#include "lib/symbols/resolve/global_place.h"
 #include "lib/symbols/resolve/listings.h"
 #include "lib/symbols/resolve/probes.h"
 #include "lib/symbols/resolve/search.h"
@@ -27,6 +28,7 @@ SourceFinder SourcesOf(Catalog& catalog, Program& program, const v1::Scope& scop
 }  // namespace
 
 absl::StatusOr<Answered> AnswerQuestion(Catalog& catalog, const Question& question) {
+  if (question.kind() == Question::KIND_GLOBAL) return AnswerGlobal(catalog, question);
   spec::Probe probe;
   spec::LineRange range;
   if (question.kind() == Question::KIND_LINES) {
