@@ -1,0 +1,1 @@
+tracerd_library(tracectl_ranking . tracectl_core absl::flat_hash_map absl::node_hash_set)
