@@ -42,6 +42,9 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
       // Profiles
       // System calls
       // The scheduler, memory and locks
+      SchedVerb(),
+      KmemVerb(),
+      LockVerb(),
       // Recordings
       RecordVerb(),
       ScriptVerb(),

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/tracectl/verb.h"
+#include "tracerd/client/client.h"
 #include "tracerd/client/recording.h"
 #include "tracerd/client/subscription.h"
 
@@ -27,6 +28,10 @@ struct StreamSettings {
   bool writes_recording = false;  // to that path, which leaves JSON on standard output
   bool quote_int64 = false;
   std::string record_path;  // where the events are saved as well
+  // These two may be null. The first completes the request with what the first daemon knows. The
+  // second rewords a refusal.
+  std::function<absl::Status(const client::Client&, client::Subscription&)> prepare;
+  std::function<absl::Status(const absl::Status&)> explain;
 };
 
 // Whose events, which of them, for how long, and at what cost.

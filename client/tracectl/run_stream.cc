@@ -82,16 +82,17 @@ class Session {
     control_.SetClients(clients);
     const client::Client& client = clients[0];
     const Progress progress(client);
-    if (!invocation_.hosts.empty()) {
-      return client::Client::SubscribeAll(clients, MakeSubscription(settings_, nullptr));
-    }
     if (traces_command_ && WatchesVariable(settings_.subscription))
       RETURN_IF_ERROR(command_->Load());
-    ASSIGN_OR_RETURN(client::Stream stream,
-                     client.Subscribe(MakeSubscription(settings_, command_.get())));
+    const bool remote = !invocation_.hosts.empty();
+    client::Subscription wanted = MakeSubscription(settings_, remote ? nullptr : command_.get());
+    if (settings_.prepare) RETURN_IF_ERROR(settings_.prepare(client, wanted));
+    auto opened = remote ? client::Client::SubscribeAll(clients, wanted) : client.Subscribe(wanted);
+    if (!opened.ok() && settings_.explain) return settings_.explain(opened.status());
+    if (!opened.ok() || remote) return opened;
+    client::Stream stream = *std::move(opened);
     if (command_ && settings_.subscription.recorder.empty()) {
       std::vector<client::Probe> probes = stream.private_probes();
-      const client::Subscription& wanted = settings_.subscription;
       const auto shared =
           client.ListProbes(wanted.events.empty() ? wanted.events_or_specs : wanted.events);
       if (shared.ok()) probes.insert(probes.end(), shared->begin(), shared->end());

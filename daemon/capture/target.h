@@ -34,6 +34,7 @@ struct Target {
   std::vector<uint32_t> cpus;                 // empty for all
   std::vector<uint32_t> uids;                 // empty for all; the kernel cannot select by user
   std::optional<kernel::Credentials> viewer;  // only tasks that this user could ptrace
+  bool with_own = false;                      // the daemon and its clients are not left out
 
   bool per_task() const { return !processes.empty() || !threads.empty(); }
   bool by_cgroup() const { return patterns != kernel::CgroupPatterns(); }

@@ -155,7 +155,7 @@ inline bool Source::IsLeftOut(uint32_t pid) const {
     return false;
   }
   // Whoever names one of ours means it.
-  return target_.threads.empty() &&
+  return !target_.with_own && target_.threads.empty() &&
          std::ranges::count(target_.processes, pid, &capture::Task::tid) == 0;
 }
 

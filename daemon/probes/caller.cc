@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "lib/base/text.h"
+#include "lib/event/tracepoint_name.h"
 #include "lib/syscalls/table.h"
 
 namespace tracerd::probes {
@@ -20,8 +21,10 @@ bool Caller::SeesTracepoint(const std::string& name) const {
   // These two hold only what ptrace would show of the user's own processes.
   if (rights.confined && (name == syscalls::kEventName || name == syscalls::kSignalEventName))
     return true;
+  const event::TracepointName parts = event::SplitTracepointName(name);
+  if (parts.everywhere() && (rights.confined || !rights.any_target)) return false;
   return sees_all || std::ranges::any_of(visible_events, [&](const std::string& glob) {
-           return glob.find(':') != std::string::npos && GlobMatch(glob, name);
+           return glob.find(':') != std::string::npos && GlobMatch(glob, parts.base);
          });
 }
 

@@ -9,6 +9,7 @@
 #include "daemon/subscriptions/system_calls.h"
 #include "lib/base/text.h"
 #include "lib/counters/generic.h"
+#include "lib/event/tracepoint_name.h"
 #include "lib/tracefs/tracepoint.h"
 
 namespace tracerd::subscriptions {
@@ -69,9 +70,10 @@ const std::vector<std::string>& Catalog::TracepointNames() {
 }
 
 std::optional<tracefs::Format> Catalog::ReadFormat(const std::string& name) const {
-  const size_t colon = name.find(':');
-  const std::string system = name.substr(0, colon);
-  const std::string event = colon == std::string::npos ? "" : name.substr(colon + 1);
+  const std::string base(event::SplitTracepointName(name).base);
+  const size_t colon = base.find(':');
+  const std::string system = base.substr(0, colon);
+  const std::string event = colon == std::string::npos ? "" : base.substr(colon + 1);
   if (!IsFolderName(system) || !IsFolderName(event) || !IsStreamableSystem(system) ||
       !caller_.SeesTracepoint(name)) {
     return {};
@@ -99,10 +101,12 @@ std::vector<Event> Catalog::Find(const std::string& word) {
     events.push_back({.name = *name, .probe = std::move(probe)});
   }
   lock.unlock();
+  const event::TracepointName asked = event::SplitTracepointName(word);
   const auto add_tracepoint = [&](const std::string& name) {
     std::optional<tracefs::Format> format = names.contains(name) ? std::nullopt : ReadFormat(name);
     if (!format) return;
-    Tracepoint tracepoint{*format, tracefs::TracepointFields(*format)};
+    Tracepoint tracepoint{*format, tracefs::TracepointFields(*format), asked.everywhere(),
+                          asked.stackless()};
     tracefs::AddDisplayHints(tracepoint.format, tracepoint.fields);
     events.push_back(
         {.name = name, .tracepoint = std::make_shared<Tracepoint>(std::move(tracepoint))});
@@ -113,7 +117,7 @@ std::vector<Event> Catalog::Find(const std::string& word) {
     add_tracepoint(word);
   } else if (word.find(':') != std::string::npos) {
     for (const std::string& name : TracepointNames()) {
-      if (GlobMatch(word, name)) add_tracepoint(name);
+      if (GlobMatch(asked.base, name)) add_tracepoint(name + std::string(asked.suffix));
     }
   }
   return events;

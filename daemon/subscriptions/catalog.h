@@ -18,6 +18,8 @@ namespace tracerd::subscriptions {
 struct Tracepoint {
   tracefs::Format format;
   event::Fields fields;
+  bool everywhere = false;  // these two come from the suffix of its name
+  bool stackless = false;
 };
 
 // Has one of a probe, a tracepoint, a sampler and a counter.

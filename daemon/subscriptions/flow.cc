@@ -40,6 +40,14 @@ bool IsCurrent(const Unit& unit, const std::vector<Event>& events) {
          });
 }
 
+// The widest target of any of its events.
+capture::Target ReachOf(const Settings& settings) {
+  const auto everywhere = [](const Event& one) {
+    return one.tracepoint && one.tracepoint->everywhere;
+  };
+  return std::ranges::any_of(settings.events, everywhere) ? capture::Target() : settings.target;
+}
+
 }  // namespace
 
 absl::StatusOr<std::shared_ptr<Flow>> Flow::Open(Settings settings, SourcePool& pool) {
@@ -57,7 +65,7 @@ Flow::Flow(Settings settings, SourcePool& pool)
     : settings_(std::move(settings)),
       pool_(pool),
       feed_(settings_.count, MaxBatchBytes(settings_)),
-      generation_(pool.GenerationOf(settings_.target)),
+      generation_(pool.GenerationOf(ReachOf(settings_))),
       checked_wall_ns_(WallNs()) {
   for (const Event& event : settings_.events) expenses_[event.name] = std::make_shared<Expense>();
   pool_.engine().RunSoon([this] { pool_.engine().Add(feed_); });
@@ -118,7 +126,11 @@ absl::Status Flow::Arm(const Unit& unit, Change& change) {
   if (watch_ == nullptr) {
     ASSIGN_OR_RETURN(watch_, pool_.WatchFor(settings_.target, settings_.details));
   }
-  ASSIGN_OR_RETURN(link.source, pool_.SourceFor(std::move(planned.plan), settings_.target, watch_));
+  const bool everywhere = unit.tracepoint != nullptr && unit.tracepoint->everywhere;
+  const capture::Target target = everywhere ? capture::Target{.with_own = true} : settings_.target;
+  ASSIGN_OR_RETURN(const auto watch,
+                   everywhere ? pool_.WatchFor(target, settings_.details) : watch_);
+  ASSIGN_OR_RETURN(link.source, pool_.SourceFor(std::move(planned.plan), target, watch));
   std::vector<std::shared_ptr<Expense>> expenses;
   for (const std::string& name : unit.names) expenses.push_back(expenses_.at(name));
   link.gauge.emplace(*link.source, std::move(planned.prices), link.filters_in_kernel,
@@ -232,7 +244,7 @@ bool Flow::MatchCgroups(const kernel::CgroupTree& tree) {
 
 bool Flow::Tick(const kernel::CgroupTree& tree) {
   const int64_t since_wall_ns = std::exchange(checked_wall_ns_, WallNs());
-  const uint64_t before = std::exchange(generation_, pool_.GenerationOf(settings_.target));
+  const uint64_t before = std::exchange(generation_, pool_.GenerationOf(ReachOf(settings_)));
   const bool new_cgroup = MatchCgroups(tree);
   const bool eager = new_cgroup_ns_ != 0 && MonotonicNs() < new_cgroup_ns_ + kEagerForNs;
   bool moved = false;

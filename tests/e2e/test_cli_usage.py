@@ -11,7 +11,9 @@ from harness.paths import TRACECTL, TRACERD
 from harness.tracectl import Tracectl
 
 VERBS = ["trace", "add-probe", "list-probes", "remove-probe", "stream", "events", "functions",
-         "lines", "vars", "record", "script", "add-recorder", "list-recorders", "remove-recorder",
+         "lines", "vars",
+         "sched", "kmem", "lock",
+         "record", "script", "add-recorder", "list-recorders", "remove-recorder",
          "snapshot", "list-snapshots", "fetch-snapshot", "remove-snapshot", "list-streams",
          "cancel-stream", "status", "reload",
          "make-certs"]
