@@ -78,7 +78,7 @@ absl::Status Apply(const Option& option, const CLI::Option& parsed) {
     return InvalidArgument("USAGE", "it can be given only once");
   }
   for (const std::string& value : parsed.results()) {
-    if (!is_flag && value.empty()) return EmptyValue();
+    if (!is_flag && value.empty() && !option.value_name.starts_with('[')) return EmptyValue();
     RETURN_IF_ERROR(option.set(value));
   }
   return absl::OkStatus();
@@ -104,6 +104,7 @@ absl::StatusOr<Arguments> ParseOptions(Arguments arguments, const std::vector<Op
                              ? app.add_flag(option.names)->disable_flag_override()
                              : app.add_option(option.names)->take_all();
     if (option.value_name.ends_with("...")) added->expected(1, -1)->allow_extra_args();
+    if (option.value_name.starts_with('[')) added->expected(0, 1);
     parsed.push_back(added);
   }
   // CLI11 would take the word after "--unit=" for its value.

@@ -40,6 +40,9 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
       // Counters
       StatVerb(),
       // Profiles
+      TopVerb(),
+      ReportVerb(),
+      CallsVerb(),
       // System calls
       // The scheduler, memory and locks
       SchedVerb(),

@@ -21,7 +21,7 @@ struct Invocation;
 
 struct Option {
   std::string names;       // such as "-p,--pid"
-  std::string value_name;  // empty for a flag
+  std::string value_name;  // empty for a flag, and in brackets if the value may be left out
   std::string help;
   std::function<absl::Status(const std::string& value)> set;
   bool repeats = false;

@@ -6,6 +6,7 @@
 #include "client/tracectl/output/escape.h"
 #include "client/tracectl/output/event_formatter.h"
 #include "client/tracectl/output/field_format.h"
+#include "client/tracectl/output/field_formatter.h"
 #include "client/tracectl/output/json.h"
 #include "lib/base/text.h"
 
@@ -48,6 +49,12 @@ class Notes {
       out.Append(note == kTruncated ? ']' : '}');
       entries_[note].Clear();
     }
+  }
+
+  std::string Take(Note note) {
+    std::string entries(entries_[note].view());
+    entries_[note].Clear();
+    return entries;
   }
 
  private:
@@ -120,7 +127,7 @@ std::string SchemaHead(const client::Schema& schema) {
   return "{" + JsonObject("event").Add("probe", schema.probe).members() + R"(,"time":")";
 }
 
-class JsonFormatter : public EventFormatter {
+class JsonFormatter : public EventFormatter, public FieldFormatter {
  public:
   JsonFormatter(bool quote_int64, EventTest wanted)
       : quote_int64_(quote_int64), wanted_(std::move(wanted)) {}
@@ -133,6 +140,18 @@ class JsonFormatter : public EventFormatter {
       if (wanted_ && !wanted_(event)) continue;
       AppendEvent(event, *schemas[event.schema_index()], tasks_[event.task_index()], out);
     }
+  }
+
+  void Prepare(const client::Batch& batch) override { of_batch_ = schemas_.Of(batch); }
+
+  FieldTexts Format(const client::Event& event, size_t skipped) override {
+    const std::vector<FieldFormat>& fields = of_batch_[event.schema_index()]->fields;
+    TextBuffer values;
+    for (size_t i = 0; i < fields.size(); ++i) {
+      if (i != skipped) AppendMember(fields[i], event.field(i), 0, values);
+    }
+    return {std::string(values.view()), notes_.Take(kMissing), notes_.Take(kTruncated),
+            notes_.Take(kRaw)};
   }
 
  private:
@@ -239,6 +258,7 @@ class JsonFormatter : public EventFormatter {
   SchemaFormats schemas_{
       {.key = [](std::string_view name) { return JsonString(name) + ":"; }, .word = JsonString},
       SchemaHead};
+  std::span<const SchemaFormat* const> of_batch_;
   std::vector<TaskText> tasks_;
   Notes notes_;
   client::Time second_;
@@ -249,6 +269,10 @@ class JsonFormatter : public EventFormatter {
 
 std::unique_ptr<EventFormatter> MakeJsonFormatter(bool quote_int64, EventTest wanted) {
   return std::make_unique<JsonFormatter>(quote_int64, std::move(wanted));
+}
+
+std::unique_ptr<FieldFormatter> MakeJsonFieldFormatter(bool quote_int64) {
+  return std::make_unique<JsonFormatter>(quote_int64, nullptr);
 }
 
 }  // namespace tracerd::tracectl

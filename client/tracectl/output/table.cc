@@ -35,6 +35,14 @@ std::string FormatTable(const std::vector<Row>& rows, std::string_view indent) {
   return text;
 }
 
+void AlignRight(std::vector<Row>& rows, size_t columns) {
+  for (size_t i = 0; i < columns; ++i) {
+    size_t width = 0;
+    for (const Row& row : rows) width = std::max(width, row[i].size());
+    for (Row& row : rows) row[i].insert(0, width - row[i].size(), ' ');
+  }
+}
+
 std::string Count(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

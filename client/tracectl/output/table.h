@@ -15,6 +15,9 @@ using Row = std::vector<std::string>;
 // One line for each row, with two spaces between columns. Every cell is made printable.
 std::string FormatTable(const std::vector<Row>& rows, std::string_view indent = "");
 
+// Pads the cells of the first `columns` columns on the left, as suits numbers. All rows have those.
+void AlignRight(std::vector<Row>& rows, size_t columns);
+
 // A cell that is never empty.
 inline std::string OrDash(const std::string& text) { return text.empty() ? "-" : text; }
 

@@ -9,6 +9,7 @@
 #include "client/tracectl/output/escape.h"
 #include "client/tracectl/output/event_formatter.h"
 #include "client/tracectl/output/field_format.h"
+#include "client/tracectl/output/field_formatter.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
@@ -21,6 +22,8 @@ using client::MissingReason;
 using client::Value;
 
 constexpr std::string_view kCut = "...";
+constexpr Spelling kSpelling{.key = [](std::string_view name) { return Printable(name) + "="; },
+                             .word = Printable};
 
 void AppendMissing(MissingReason reason, TextBuffer& out) {
   out.Append("<missing:");
@@ -253,8 +256,7 @@ class TextFormatter : public EventFormatter {
   }
 
   SchemaFormats schemas_{
-      {.key = [](std::string_view name) { return Printable(name) + "="; }, .word = Printable},
-      [](const client::Schema& schema) { return ": " + Printable(schema.probe) + ":"; }};
+      kSpelling, [](const client::Schema& schema) { return ": " + Printable(schema.probe) + ":"; }};
   std::map<const SchemaFormat*, Line> lines_;
   std::vector<const Line*> of_batch_;
   std::vector<TaskText> tasks_;
@@ -262,7 +264,39 @@ class TextFormatter : public EventFormatter {
   PaddedText second_text_;
 };
 
+class TextFieldFormatter : public FieldFormatter {
+ public:
+  void Prepare(const client::Batch& batch) override { of_batch_ = schemas_.Of(batch); }
+
+  FieldTexts Format(const client::Event& event, size_t skipped) override {
+    const std::vector<FieldFormat>& fields = of_batch_[event.schema_index()]->fields;
+    text_.Clear();
+    for (size_t i = 0; i < fields.size(); ++i) {
+      if (i == skipped) continue;
+      if (!text_.empty()) text_.Append(", ");
+      text_.Append(fields[i].key);
+      AppendValue(event, fields[i], event.field(i), text_);
+    }
+    return {std::string(text_.view())};
+  }
+
+ private:
+  SchemaFormats schemas_{kSpelling, [](const client::Schema&) { return std::string(); }};
+  std::span<const SchemaFormat* const> of_batch_;
+  TextBuffer text_;
+};
+
 }  // namespace
+
+std::unique_ptr<FieldFormatter> MakeTextFieldFormatter() {
+  return std::make_unique<TextFieldFormatter>();
+}
+
+std::string FormatDuration(uint64_t ns) {
+  TextBuffer text;
+  AppendDuration(ns, text);
+  return std::string(text.view());
+}
 
 std::unique_ptr<EventFormatter> MakeTextFormatter() { return std::make_unique<TextFormatter>(); }
 

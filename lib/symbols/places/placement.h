@@ -27,6 +27,7 @@ struct Site {
   uint64_t after_prologue = 0;    // where an entry could also go, with its parameters in memory
   bool sees_callers = false;      // the variables of what `copy` is inlined into are in scope too
   std::optional<Marker> marker;
+  std::string_view import;  // at a call into a library: the symbol that is called
 };
 
 bool MakesEvent(const Site& site);

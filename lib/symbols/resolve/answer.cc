@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/spec/probe.h"
+#include "lib/symbols/resolve/calls.h"
 #include "lib/symbols/resolve/global_place.h"
 #include "lib/symbols/resolve/listings.h"
 #include "lib/symbols/resolve/probes.h"
@@ -37,7 +38,8 @@ absl::StatusOr<Answered> AnswerQuestion(Catalog& catalog, const Question& questi
   } else if (question.kind() != Question::KIND_FUNCTIONS) {
     ASSIGN_OR_RETURN(probe, spec::ParseProbe(question.text()));
   }
-  ASSIGN_OR_RETURN(Subject subject, ChooseSubject(catalog, question, probe.place));
+  ASSIGN_OR_RETURN(Subject subject,
+                   ChooseSubject(catalog, question, probe.place, HasCallArgument(probe)));
   Program& program = *subject.program;
   SourceFinder sources = SourcesOf(catalog, program, question.scope());
 

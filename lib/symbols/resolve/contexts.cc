@@ -79,6 +79,7 @@ std::vector<Dwarf_Die> ScopesOf(Program& program, const Site& site) {
 }
 
 std::string_view RoleOf(const Site& site) {
+  if (!site.import.empty()) return site.moment == Moment::kAfterReturn ? "return" : "call";
   switch (site.role) {
     case internal::SITE_ROLE_ENTRY:
       return "entry";
@@ -141,6 +142,7 @@ SiteContext SiteContextOf(Program& program, const Site& site) {
     context.frame = site.copy->frame;
   }
   if (site.marker) context.sdt_operands = site.marker->operands;
+  context.import = site.import;
   return context;
 }
 

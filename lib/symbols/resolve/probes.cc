@@ -8,6 +8,7 @@
 
 #include "lib/base/text.h"
 #include "lib/symbols/places/locate.h"
+#include "lib/symbols/resolve/calls.h"
 #include "lib/symbols/resolve/contexts.h"
 #include "lib/symbols/resolve/moved_plan.h"
 #include "lib/symbols/values/compile.h"
@@ -39,7 +40,8 @@ class ProbeMaker {
  public:
   ProbeMaker(Catalog& catalog, const Subject& subject, SourceFinder& sources,
              const spec::Probe& probe, const internal::Question& question)
-      : subject_(subject),
+      : catalog_(catalog),
+        subject_(subject),
         program_(*subject.program),
         sources_(sources),
         probe_(probe),
@@ -54,7 +56,7 @@ class ProbeMaker {
         .reads_memory = !probe_.arguments.empty(),
         .returns = [this](const Function& function) { return ReturnOptionsFor(function); }};
     ASSIGN_OR_RETURN(std::vector<Placement> placements,
-                     Locate(program_, sources_, probe_.place, options));
+                     LocateProbe(catalog_, subject_, sources_, probe_, question_, options));
     std::vector<internal::ResolvedProbe> probes;
     std::vector<Function> skipped;
     absl::Status first_error;
@@ -91,7 +93,9 @@ class ProbeMaker {
   absl::StatusOr<ProbeValues> Compile(std::span<const Site> sites) {
     std::vector<ProbeSite> contexts;
     for (const Site& site : sites) contexts.push_back({site.role, SiteContextOf(program_, site)});
-    return CompileValues(file_, contexts, probe_.arguments, {question_.unbounded_strings()});
+    // What `$call` takes for a string may have no end.
+    return CompileValues(file_, contexts, probe_.arguments,
+                         {question_.unbounded_strings() && !HasCallArgument(probe_)});
   }
 
   // An entry is the cheapest site, but unoptimised code shows more once it has stored its
@@ -187,10 +191,12 @@ class ProbeMaker {
     info.set_kind(KindOfProbe());
     info.set_build_id(program_.identity().build_id);
     probe.set_function(ToUtf8(placement.function));
+    SetCallRole(probe_.place, probe);
     probe.set_explicit_name(!probe_.name.empty());
     return probe;
   }
 
+  Catalog& catalog_;
   const Subject& subject_;
   Program& program_;
   SourceFinder& sources_;

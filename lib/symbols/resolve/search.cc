@@ -10,6 +10,7 @@
 #include "lib/base/text.h"
 #include "lib/symbols/files/libraries.h"
 #include "lib/symbols/places/address_sites.h"
+#include "lib/symbols/places/import_sites.h"
 #include "lib/symbols/places/line_sites.h"
 #include "lib/symbols/places/locate.h"
 
@@ -80,12 +81,14 @@ bool Has(Program& program, const spec::Place& place, Depth depth) {
 
 class Search {
  public:
-  Search(Catalog& catalog, const internal::Question& question, const spec::Place& place)
+  Search(Catalog& catalog, const internal::Question& question, const spec::Place& place,
+         bool program_first)
       : catalog_(catalog),
         host_(catalog.host()),
         question_(question),
         scope_(question.scope()),
         place_(place),
+        program_first_(program_first),
         name_(place.function.empty() ? place.source : place.function) {
     if (place.kind == Kind::kMarker) name_ = spec::Spell(place);
   }
@@ -204,7 +207,7 @@ class Search {
   }
 
   absl::StatusOr<Subject> InTargets() {
-    if (name_.empty() || ParseAddress(name_)) {
+    if (name_.empty() || ParseAddress(name_) || ImportedFrom(place_)) {
       if (programs_.size() > 1) return Ambiguous(name_.empty() ? "the program" : name_, programs_);
       return catalog_.UserFile(programs_.front());
     }
@@ -215,6 +218,7 @@ class Search {
       if (loaded.ok() && Has(*loaded->program, place_, Depth::kDebugData))
         having.push_back(program);
     }
+    if (program_first_ && !having.empty()) return Choose(having);
     for (Location& library : Having(libraries_, Depth::kExported)) having.push_back(library);
     if (having.empty()) {
       having = Having(libraries_, place_.function.empty() ? Depth::kDebugData : Depth::kSymbols);
@@ -258,6 +262,7 @@ class Search {
   const internal::Question& question_;
   const v1::Scope& scope_;
   const spec::Place& place_;
+  const bool program_first_;
   std::string name_;
   Locations programs_;
   Locations libraries_;
@@ -266,8 +271,8 @@ class Search {
 }  // namespace
 
 absl::StatusOr<Subject> ChooseSubject(Catalog& catalog, const internal::Question& question,
-                                      const spec::Place& place) {
-  return Search(catalog, question, place).Run();
+                                      const spec::Place& place, bool program_first) {
+  return Search(catalog, question, place, program_first).Run();
 }
 
 }  // namespace tracerd::symbols

@@ -8,8 +8,9 @@
 
 namespace tracerd::symbols {
 
-// Of `place`, only the names matter. If it has none, a target stands for its program.
+// Of `place`, only the names matter. If it has none, a target stands for its program. With
+// `program_first`, a name that the program has is not looked for in its libraries.
 absl::StatusOr<Subject> ChooseSubject(Catalog& catalog, const internal::Question& question,
-                                      const spec::Place& place);
+                                      const spec::Place& place, bool program_first = false);
 
 }  // namespace tracerd::symbols

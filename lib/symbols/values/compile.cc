@@ -231,7 +231,8 @@ DebugDataNeed NeedForDebugData(std::span<const spec::Argument> arguments) {
       if (part.kind == Kind::kVariable || spec::IsWildcard(part) ||
           (part.kind == Kind::kCast && !values::BuiltInType(part.name))) {
         need = DebugDataNeed::kRequired;
-      } else if (part.kind == Kind::kReturned || part.kind == Kind::kArgument) {
+      } else if (part.kind == Kind::kReturned || part.kind == Kind::kArgument ||
+                 part.kind == Kind::kCall) {
         need = std::max(need, DebugDataNeed::kHelpful);
       }
     });

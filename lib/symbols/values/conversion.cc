@@ -7,6 +7,7 @@
 #include "lib/base/bytes.h"
 #include "lib/base/text.h"
 #include "lib/plan/limits.h"
+#include "lib/symbols/values/call.h"
 #include "lib/symbols/values/expression.h"
 
 namespace tracerd::symbols::values {
@@ -236,13 +237,15 @@ absl::StatusOr<Value> ValueOfArgument(Scope& scope, const spec::Argument& argume
   using Special = spec::Expression::Kind;
   Graph& graph = scope.graph();
   const Special kind = argument.value.kind;
-  if (kind != Special::kComm && kind != Special::kDuration) {
+  if (kind == Special::kCall && argument.conversion == Conversion{}) return CallValue(scope);
+  if (kind != Special::kComm && kind != Special::kDuration && kind != Special::kCall) {
     ASSIGN_OR_RETURN(const Object object, Evaluate(scope, argument.value));
     return Converter(scope, argument).Convert(object);
   }
   const Conversion own =
       kind == Special::kComm ? Conversion{Kind::kString} : Conversion{Kind::kUnsigned, 64};
-  if (argument.conversion != Conversion{} && argument.conversion != own) {
+  if (kind == Special::kCall ||
+      (argument.conversion != Conversion{} && argument.conversion != own)) {
     return InvalidArgument("WRONG_TYPE",
                            Spell(argument.value) + " has a type of its own; leave out the :TYPE");
   }

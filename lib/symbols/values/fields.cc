@@ -6,6 +6,7 @@
 #include <set>
 
 #include "lib/base/text.h"
+#include "lib/symbols/values/call.h"
 
 namespace tracerd::symbols::values {
 namespace {
@@ -37,6 +38,8 @@ std::string OwnName(const Expression& expression) {
       return fmt::format("arg{}", expression.number);
     case Kind::kDuration:
       return "duration";
+    case Kind::kCall:
+      return "call";
     default:
       return "";
   }
@@ -148,6 +151,12 @@ absl::StatusOr<std::vector<FieldRequest>> ListFields(Program& program,
         return InvalidArgument("NOT_A_RETURN",
                                "$duration is only known at a return; probe FUNC%return");
       fields.push_back({.argument = argument, .origin = internal::FIELD_ORIGIN_DURATION});
+    } else if (argument.value.kind == Kind::kCall) {
+      fields.push_back({argument});
+      ASSIGN_OR_RETURN(std::vector<FieldRequest> more, FieldsOfCall(program, sites, returns));
+      for (FieldRequest& field : more) {
+        if (listed.insert(field.argument.name).second) fields.push_back(std::move(field));
+      }
     } else if (!spec::IsWildcard(argument.value)) {
       fields.push_back({argument});
     } else {

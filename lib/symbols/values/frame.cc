@@ -37,7 +37,7 @@ Frame::Frame(Program& program, const SiteContext& site, Graph& graph, int caller
   }
   const Term sp = graph.Register(arch::Register::kSp);
   cfa_ = graph.Missing(v1::MISSING_REASON_UNSUPPORTED);
-  if (site.moment == Moment::kAfterReturn) {
+  if (site.moment == Moment::kAfterReturn || site.moment == Moment::kCalling) {
     cfa_ = sp;
   } else if (site.moment == Moment::kLeaving || site.moment == Moment::kTailJump ||
              (site.moment == Moment::kEntry && (!rules_ || program.file.kernel))) {

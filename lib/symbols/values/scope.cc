@@ -208,7 +208,7 @@ absl::Status Scope::NoVariable(const std::string& name) const {
 }
 
 absl::StatusOr<Object> Scope::RawArgument(size_t number) {
-  if (site_.moment != Moment::kEntry && !IsReturning(site_.moment)) {
+  if (site_.moment == Moment::kBody || site_.moment == Moment::kInlinedEntry) {
     return InvalidArgument(
         "NOT_AT_ENTRY",
         fmt::format("$arg{} is only known at a function's entry, and {} is not one\n"

@@ -62,6 +62,7 @@ struct SiteContext {
   std::optional<Dwarf_Die> frame;
   // At an SDT marker: its operands as the note spells them, such as "-4@%edi 8@16(%rsp)".
   std::optional<std::string> sdt_operands;
+  std::string import;  // at a call into a library: the symbol that is called
 };
 
 }  // namespace tracerd::symbols
