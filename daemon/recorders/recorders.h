@@ -2,33 +2,26 @@
 
 #pragma once
 
-#include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
+#include "daemon/recorders/collection.h"
 #include "daemon/recorders/replay.h"
-#include "daemon/state/state_dir.h"
 
 namespace tracerd::recorders {
 
-inline constexpr size_t kMaxRecorders = 256;
-
-// A recorder in a configuration file.
-struct Declaration {
-  v1::RecorderSpec spec;  // normalized
-  std::string origin;     // "FILE:LINE"
-};
+using Declaration = Declared<v1::RecorderSpec>;
 
 // Thread-safe.
-class Recorders {
+class Recorders final : public Collection<Recorder> {
  public:
   Recorders(subscriptions::Hub& hub, const state::StateDir& state, Authorizer authorize)
       : hub_(hub),
         state_(state),
         authorize_(std::move(authorize)),
         archive_(state.path() + "/snapshots") {}
+  ~Recorders() override { Shutdown(); }  // while the archive is still there
 
   Archive& archive() { return archive_; }
 
@@ -42,46 +35,27 @@ class Recorders {
                                  const probes::Caller& caller) const;
   absl::StatusOr<v1::RemoveRecordersResponse> Remove(const v1::RemoveRecordersRequest& request,
                                                      const probes::Caller& caller);
-  absl::StatusOr<std::shared_ptr<Recorder>> Find(const std::string& name,
-                                                 const probes::Caller& caller) const;
-
-  std::vector<std::shared_ptr<Recorder>> All() const;
 
   // The owner of the recorder or the snapshots that have this name, or "".
   std::string OwnerOf(const std::string& name) const;
 
-  // Whether those that are new could start, once `coming` are the configured probes.
-  absl::Status Check(const std::vector<Declaration>& declarations, const probes::Probes& coming);
-
-  // Makes these the configured recorders, and leaves alone those that have not changed.
-  void Declare(const std::vector<Declaration>& declarations, v1::ReloadResponse& report);
-
   absl::StatusOr<std::shared_ptr<Replay>> OpenReplay(const v1::SubscribeRequest& request,
                                                      const subscriptions::Caller& caller);
 
-  // Stops all of them, and refuses new ones.
-  void Shutdown();
-
  private:
-  struct Entry {
-    std::shared_ptr<Recorder> recorder;
-    std::string declared_in;
-  };
-  using Entries = std::map<std::string, Entry>;
-
   static v1::Recorder Describe(const Entry& entry);
-  Entries Current() const;
-  absl::Status Save(const Entries& entries) const;
-  void Install(Entries entries, v1::EndReason reason = v1::END_REASON_RECORDER_REMOVED);
+
+  std::shared_ptr<Recorder> Make(Stored definition) override;
+  bool Sees(const probes::Caller& caller, const Recorder& recorder) const override;
+  absl::Status Rehearse(const Spec& spec, const probes::Probes& coming) override;
+  absl::Status Write(const std::vector<Stored>& definitions) const override;
+  bool MayTake(const std::string& name, const probes::Caller& caller) override;
+  absl::Status SetOwner(const std::string& name, const std::string& owner) override;
 
   subscriptions::Hub& hub_;
   const state::StateDir& state_;
   const Authorizer authorize_;
   Archive archive_;
-  std::mutex edit_mutex_;  // held through a whole change
-  bool stopping_ = false;
-  mutable std::mutex mutex_;
-  Entries entries_;
 };
 
 }  // namespace tracerd::recorders

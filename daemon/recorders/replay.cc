@@ -5,12 +5,16 @@
 #include <algorithm>
 
 #include "daemon/state/times.h"
+#include "lib/aggregate/input.h"
 #include "lib/event/timestamp.h"
 
 namespace tracerd::recorders {
 namespace {
 
 absl::Status CheckRequest(const v1::SubscribeRequest& request) {
+  if (request.has_counting() || request.has_sampling()) {
+    return InvalidArgument("BAD_REQUEST", "a recorder's events cannot be counted or sampled anew");
+  }
   if (request.events_or_specs().empty() && request.scope().ByteSizeLong() == 0 &&
       request.target().ByteSizeLong() == 0 && request.details().empty() &&
       request.budget().limit_case() == v1::Budget::LIMIT_NOT_SET) {
@@ -19,6 +23,20 @@ absl::Status CheckRequest(const v1::SubscribeRequest& request) {
   return InvalidArgument("BAD_REQUEST",
                          "a recorder has its own specs, target, details and budget\n  choose among "
                          "its events by name or with a filter, such as 'pid == 1234'");
+}
+
+absl::Status CheckAggregation(const v1::Aggregation& aggregation, const Recorder& recorder,
+                              const filter::Sieve& sieve) {
+  std::vector<std::optional<event::Fields>> kinds;
+  for (const Message& message : recorder.history().Schemas()) {
+    if (sieve.Selects(message->schema().probe())) kinds.emplace_back(message->schema().fields());
+  }
+  ASSIGN_OR_RETURN(event::Details needed, aggregate::CheckNames(aggregation, kinds));
+  const event::Details carried = recorder.standing().details;
+  if ((needed |= carried) == carried) return absl::OkStatus();
+  return InvalidArgument("BAD_AGGREGATION",
+                         "the recorder does not keep that detail of its processes\n  add the "
+                         "recorder again with --with");
 }
 
 }  // namespace
@@ -36,7 +54,7 @@ absl::StatusOr<std::shared_ptr<Replay>> Replay::Open(const v1::SubscribeRequest&
                                     .events = {request.events().begin(), request.events().end()},
                                     .from_wall_ns = from_wall_ns,
                                     .count = request.count()}));
-  sieve.SetCarried(recorder->details());
+  sieve.SetCarried(recorder->standing().details);
   recorder->CatchUp();
   const History& history = recorder->history();
   const v1::Recorder described = recorder->Describe();
@@ -44,6 +62,9 @@ absl::StatusOr<std::shared_ptr<Replay>> Replay::Open(const v1::SubscribeRequest&
     RETURN_IF_ERROR(sieve.AddSchema(schema->schema()));
   RETURN_IF_ERROR(sieve.CheckEvents({described.events().begin(), described.events().end()}));
   RETURN_IF_ERROR(sieve.CheckFilter());
+  if (request.has_aggregation()) {
+    RETURN_IF_ERROR(CheckAggregation(request.aggregation(), *recorder, sieve));
+  }
 
   auto ready = std::make_shared<v1::SubscribeResponse>();
   ready->mutable_ready()->set_stream_id(info.id());

@@ -69,7 +69,11 @@ absl::Status Normalize(v1::RecorderSpec& spec) {
   if (!request.recorder().empty() || request.has_since()) {
     return Bad("a recorder cannot record another recorder");
   }
-  if (request.events().empty() && request.events_or_specs().empty()) {
+  if (request.has_aggregation() || request.has_counting()) {
+    return Bad(
+        "a recorder keeps events, and not their figures\n  `tracectl add-metric` keeps those");
+  }
+  if (!request.has_sampling() && request.events().empty() && request.events_or_specs().empty()) {
     return InvalidArgument("NO_EVENT", "the recorder " + Quoted(spec.name()) + " names no event");
   }
   if (!Trim(request.filter()).empty())

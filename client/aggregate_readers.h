@@ -1,0 +1,18 @@
+// The readers that stand between a source of responses and its results.
+
+#pragma once
+
+#include <memory>
+
+#include "client/response_reader.h"
+
+namespace tracerd::client::internal {
+
+// Gives each result as one message. One that a broken connection has left in parts is not complete.
+std::unique_ptr<ResponseReader> JoinAggregateParts(std::unique_ptr<ResponseReader> source);
+
+// Aggregates the events of recordings, as a daemon does those of a live stream.
+absl::StatusOr<std::unique_ptr<ResponseReader>> AggregateEvents(
+    std::unique_ptr<ResponseReader> source, v1::Aggregation aggregation);
+
+}  // namespace tracerd::client::internal

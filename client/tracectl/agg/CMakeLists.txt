@@ -1,0 +1,1 @@
+tracerd_library(tracectl_agg . tracectl_core)
