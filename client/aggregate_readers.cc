@@ -66,14 +66,18 @@ class PartJoiner : public ResponseReader {
 
 class Aggregating : public ResponseReader {
  public:
-  Aggregating(std::unique_ptr<ResponseReader> source, const v1::Aggregation& aggregation)
-      : source_(std::move(source)), windows_(aggregation, std::nullopt) {}
+  Aggregating(std::unique_ptr<ResponseReader> source, const v1::Aggregation& aggregation,
+              int64_t start_wall_ns)
+      : source_(std::move(source)),
+        start_wall_ns_(start_wall_ns),
+        windows_(aggregation, std::nullopt) {}
 
   absl::Status Read(v1::SubscribeResponse& response) override {
     aggregate::Windows::Message message;
     while ((message = windows_.Pop()) == nullptr) {
       auto next = std::make_shared<v1::SubscribeResponse>();
       RETURN_IF_ERROR(source_->Read(*next));
+      if (next->has_summary()) windows_.Begin(start_wall_ns_);
       RETURN_IF_ERROR(windows_.Take(std::move(next)));
     }
     if (message->has_aggregate() && !std::exchange(has_checked_, true)) {
@@ -87,6 +91,7 @@ class Aggregating : public ResponseReader {
 
  private:
   const std::unique_ptr<ResponseReader> source_;
+  const int64_t start_wall_ns_;
   aggregate::Windows windows_;
   bool has_checked_ = false;
 };
@@ -98,9 +103,9 @@ std::unique_ptr<ResponseReader> JoinAggregateParts(std::unique_ptr<ResponseReade
 }
 
 absl::StatusOr<std::unique_ptr<ResponseReader>> AggregateEvents(
-    std::unique_ptr<ResponseReader> source, v1::Aggregation aggregation) {
+    std::unique_ptr<ResponseReader> source, v1::Aggregation aggregation, int64_t start_wall_ns) {
   RETURN_IF_ERROR(aggregate::Normalize(aggregation));
-  return std::make_unique<Aggregating>(std::move(source), aggregation);
+  return std::make_unique<Aggregating>(std::move(source), aggregation, start_wall_ns);
 }
 
 }  // namespace tracerd::client::internal

@@ -26,9 +26,8 @@ Metric Read(const v1::Metric& wire) {
                 .totals = FromWire(wire.totals()),
                 .key_count = wire.key_count()};
   const v1::SubscribeRequest& request = wire.spec().subscription();
-  Subscription& wanted = metric.spec.subscription;
-  if (request.has_aggregation()) wanted.aggregation = FromWire(request.aggregation());
-  if (request.has_counting()) wanted.counting = Counting{.per_cpu = request.counting().per_cpu()};
+  if (request.has_aggregation())
+    metric.spec.subscription.aggregation = FromWire(request.aggregation());
   if (wire.has_values()) metric.values = FromWire(wire.values());
   return metric;
 }

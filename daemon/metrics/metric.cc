@@ -41,6 +41,7 @@ absl::Status Normalize(v1::MetricSpec& spec) {
   if (!Trim(request.filter()).empty()) {
     RETURN_IF_ERROR(spec::ParseFilter(request.filter()).status());
   }
+  if (request.stack() != 0) return Bad("a metric has no use for stacks");
   if (request.has_counting()) {
     if (request.has_aggregation()) return Bad("counters have no fields to group by or measure");
     request.mutable_counting()->clear_interval();

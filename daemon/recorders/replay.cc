@@ -12,8 +12,10 @@ namespace tracerd::recorders {
 namespace {
 
 absl::Status CheckRequest(const v1::SubscribeRequest& request) {
-  if (request.has_counting() || request.has_sampling()) {
-    return InvalidArgument("BAD_REQUEST", "a recorder's events cannot be counted or sampled anew");
+  if (request.has_counting() || request.has_sampling() || request.stack() != 0 ||
+      request.stack_bytes() != 0) {
+    return InvalidArgument("BAD_REQUEST",
+                           "a recorder's events cannot be counted, sampled or given stacks anew");
   }
   if (request.events_or_specs().empty() && request.scope().ByteSizeLong() == 0 &&
       request.target().ByteSizeLong() == 0 && request.details().empty() &&

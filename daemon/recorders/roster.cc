@@ -2,6 +2,11 @@
 
 #include <algorithm>
 
+#include "daemon/counters/model_events.h"
+#include "daemon/subscriptions/counting_plan.h"
+#include "lib/counters/counter.h"
+#include "lib/counters/words.h"
+
 namespace tracerd::recorders {
 namespace {
 
@@ -9,6 +14,13 @@ bool NamesOnlyAddedProbes(const std::string& word, const probes::Caller& caller,
                           subscriptions::Hub& hub) {
   const probes::Probes named = hub.ProbesNamed(word, caller);
   return !named.empty() && hub.NoneIsDeclared(named);
+}
+
+// Those are not in the catalog, and never go.
+bool NamesCounters(const std::string& word) {
+  if (counters::IsGroup(word)) return true;
+  const auto counter = counters::ParseCounter(word, {.more = counters::FindModelEvent});
+  return counter.ok() && counter->has_value();
 }
 
 }  // namespace
@@ -21,8 +33,9 @@ void Roster::Narrow(v1::SubscribeRequest& request, const probes::Caller& caller,
   request.clear_events();
   request.clear_events_or_specs();
   const auto sort = [&](const std::string& word, bool is_event) {
-    if (event_words_.contains(word) && !hub.NamesEvent(word, caller))
+    if (event_words_.contains(word) && !hub.NamesEvent(word, caller) && !NamesCounters(word)) {
       return absent_.push_back(word);
+    }
     *(is_event || event_words_.contains(word) ? request.add_events()
                                               : request.add_events_or_specs()) = word;
   };
@@ -43,7 +56,7 @@ void Roster::Settle(const v1::SubscribeRequest& request, const subscriptions::Se
   event_words_.insert(request.events_or_specs().begin(), request.events_or_specs().end());
   probes_.clear();
   subscribed_ = true;
-  for (const subscriptions::Event& event : settings.events) {
+  for (const subscriptions::Event& event : subscriptions::AllEvents(settings)) {
     if (event.is_private) event_words_.erase(event.probe->family->spec());
     if (event.probe != nullptr) probes_.insert(event.probe);
   }

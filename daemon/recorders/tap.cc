@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "daemon/recorders/spec.h"
+#include "daemon/subscriptions/counting_plan.h"
 #include "lib/base/bytes.h"
 #include "lib/base/text.h"
 #include "lib/event/timestamp.h"
@@ -30,6 +31,8 @@ v1::Summary Sum(v1::Summary sum, const v1::Summary& more) {
   sum.set_missed(sum.missed() + more.missed());
   sum.set_late(sum.late() + more.late());
   sum.set_throttled(sum.throttled() + more.throttled());
+  sum.set_stacks_dropped(sum.stacks_dropped() + more.stacks_dropped());
+  sum.set_stacks_cut(sum.stacks_cut() + more.stacks_cut());
   sum.set_complete(sum.complete() && more.complete());
   return sum;
 }
@@ -63,7 +66,8 @@ absl::Status Tap::Open(v1::SubscribeRequest request) {
   roster_.Settle(request, settings);
   const event::Details details = settings.details;
   std::vector<std::string> names;
-  for (const subscriptions::Event& event : settings.events) names.push_back(event.name);
+  for (const subscriptions::Event& event : subscriptions::AllEvents(settings))
+    names.push_back(event.name);
   ASSIGN_OR_RETURN(auto subscriber, hub_.Subscribe(request, std::move(settings), caller));
   const std::scoped_lock lock(mutex_);
   subscriber_ = std::move(subscriber);
@@ -197,7 +201,7 @@ v1::Summary Tap::Pump(subscriptions::Subscriber& subscriber) {
     }
     const Message message = subscriber.Next(kPatience);
     if (message == nullptr) {
-      Reach(start_ns);
+      Reach(subscriber.queued_bytes() == 0 ? start_ns : 0);  // a batch may wait for its stacks
     } else if (message->has_summary() || message->has_heartbeat()) {
       Seal();
       if (message->has_summary()) return message->summary();

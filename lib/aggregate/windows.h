@@ -21,6 +21,9 @@ class Windows {
   // `aggregation` is normalized. Without `start_ns`, time begins with the first event.
   Windows(const v1::Aggregation& aggregation, std::optional<int64_t> start_ns);
 
+  // Has time begin then, unless it has begun.
+  void Begin(int64_t time_ns);
+
   // Call these two only after Pop() has given null.
   absl::Status Take(Message message);
   // Says that all the events up to then have been taken.
@@ -36,7 +39,6 @@ class Windows {
   absl::Status CheckSchemas() const { return aggregator_.CheckSchemas(); }
 
  private:
-  void Begin(int64_t time_ns);
   int64_t EndNs() const;
   bool IsBeyond(int64_t time_ns) const;
   void Turn(int64_t time_ns, bool hold);

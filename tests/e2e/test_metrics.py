@@ -246,13 +246,16 @@ def test_health_adds_up_and_never_falls(host, puppet):
     assert after.queue_limit_bytes == 0
 
 
-def test_counters_as_a_metric(ctl, probed):
-    ctl.text("add-metric", "counted", "--counters", "-p", probed.pid, "hit",
-             "syscalls:sys_enter_openat")
-    probed.do("hit", 1, 700, "open", b"/dev/null")
-    wanted = {"hit": 700, "syscalls:sys_enter_openat": 1}
+def test_counters_as_a_metric(host, daemon, puppet):
+    daemon.ctl.text("add-metric", "counted", "--counters", "--persist", "-p", puppet.pid, HIT,
+                    "syscalls:sys_enter_openat", "alignment-faults")
+    daemon.stop()
+    ctl = host.start_daemon().ctl
+    wait_until(lambda: listed(ctl) == {"counted": "counting"}, "it counts again")
+    puppet.do("hit", 1, 700, "open", b"/dev/null")
+    wanted = {"hit": 700, "syscalls:sys_enter_openat": 1, "alignment-faults": 0}
     wait_until(lambda: counts(metric_values(ctl, "counted")) == wanted, "the counters are read")
-    probed.do("hit", 1, 300)
-    probed.exit()
+    puppet.do("hit", 1, 300)
+    puppet.exit()
     wait_until(lambda: listed(ctl) == {"counted": "ended"}, "the metric ends")
     assert counts(metric_values(ctl, "counted")) == wanted | {"hit": 1000}

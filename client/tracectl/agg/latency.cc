@@ -45,7 +45,7 @@ bool Captures(std::string_view arguments, std::string_view name) {
       return name != "retval" && name != "duration";
     }
     argument = argument.substr(0, argument.find_first_of("=:"));
-    return argument.substr(argument.find_last_of("$.>") + 1) == name;
+    return argument != "$retval" && argument.substr(argument.find_last_of("$.>") + 1) == name;
   });
 }
 
@@ -56,7 +56,7 @@ void Capture(const std::string& wanted, std::string& arguments) {
   if (name.starts_with('$')) name.erase(0, 1);
   if ((!has_expression && IsFact(wanted)) || Captures(arguments, name)) return;
   const bool is_special = name == "retval" || name == "duration";
-  arguments += " " + (has_expression ? wanted : is_special ? "$" + name : name);
+  arguments += " " + (has_expression ? wanted : is_special ? name + "=$" + name : name);
 }
 
 std::string SpecFor(std::string_view function, const client::Aggregation& aggregation) {
