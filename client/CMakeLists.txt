@@ -6,7 +6,7 @@ target_include_directories(tracerd_client PUBLIC include)
 target_compile_features(tracerd_client PUBLIC cxx_std_20)
 target_link_libraries(tracerd_client
   PUBLIC absl::status absl::statusor
-  PRIVATE tracerd_options tracerd_event tracerd_filter tracerd_recording tracerd_grpc
+  PRIVATE tracerd_options tracerd_aggregate tracerd_recording tracerd_grpc
           tracerd_counter_names OpenSSL::SSL OpenSSL::Crypto)
 
 if(NOT TRACERD_BUILD_PROGRAMS)

@@ -321,6 +321,23 @@ absl::StatusOr<v1::RemoveRecordersResponse> Connection::Call(
   return channel_->Call(&Stub::RemoveRecorders, request);
 }
 
+absl::StatusOr<v1::AddMetricResponse> Connection::Call(const v1::AddMetricRequest& request) {
+  return channel_->Call(&Stub::AddMetric, request);
+}
+
+absl::StatusOr<v1::ListMetricsResponse> Connection::Call(const v1::ListMetricsRequest& request) {
+  return channel_->Call(&Stub::ListMetrics, request);
+}
+
+absl::StatusOr<v1::RemoveMetricsResponse> Connection::Call(
+    const v1::RemoveMetricsRequest& request) {
+  return channel_->Call(&Stub::RemoveMetrics, request);
+}
+
+absl::StatusOr<v1::GetHealthResponse> Connection::Call(const v1::GetHealthRequest& request) {
+  return channel_->Call(&Stub::GetHealth, request);
+}
+
 absl::StatusOr<v1::CreateSnapshotResponse> Connection::Call(
     const v1::CreateSnapshotRequest& request) {
   return channel_->Call(&Stub::CreateSnapshot, request);

@@ -11,6 +11,7 @@
 #include "client/response_reader.h"
 #include "client/tls.h"
 #include "lib/base/fd.h"
+#include "tracerd/v1/metric.pb.h"
 #include "tracerd/v1/recorder.pb.h"
 #include "tracerd/v1/source.pb.h"
 #include "tracerd/v1/status.pb.h"
@@ -60,6 +61,10 @@ class Connection {
   absl::StatusOr<v1::CreateSnapshotResponse> Call(const v1::CreateSnapshotRequest& request);
   absl::StatusOr<v1::ListSnapshotsResponse> Call(const v1::ListSnapshotsRequest& request);
   absl::StatusOr<v1::RemoveSnapshotsResponse> Call(const v1::RemoveSnapshotsRequest& request);
+  absl::StatusOr<v1::AddMetricResponse> Call(const v1::AddMetricRequest& request);
+  absl::StatusOr<v1::ListMetricsResponse> Call(const v1::ListMetricsRequest& request);
+  absl::StatusOr<v1::RemoveMetricsResponse> Call(const v1::RemoveMetricsRequest& request);
+  absl::StatusOr<v1::GetHealthResponse> Call(const v1::GetHealthRequest& request);
   absl::Status FetchSnapshot(const v1::FetchSnapshotRequest& request,
                              const std::function<absl::Status(std::string_view)>& write);
   absl::StatusOr<v1::GetStatusResponse> GetStatus(std::chrono::milliseconds timeout);

@@ -260,7 +260,8 @@ StreamInfo FromWire(const v1::StreamInfo& wire) {
           .throttled = FromWire(wire.throttled()),
           .recorder = wire.recorder(),
           .owner = wire.owner(),
-          .detached = wire.detached()};
+          .detached = wire.detached(),
+          .metric = wire.metric()};
 }
 
 Feature FromWire(const v1::Feature& wire) {

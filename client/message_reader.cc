@@ -2,6 +2,8 @@
 
 #include <cerrno>
 
+#include "client/aggregate_readers.h"
+#include "client/aggregate_wire.h"
 #include "client/counts_wire.h"
 #include "client/from_wire.h"
 #include "client/recording_tee.h"
@@ -9,12 +11,13 @@
 
 namespace tracerd::client::internal {
 
-MessageReader::MessageReader(std::unique_ptr<ResponseReader> source) : source_(std::move(source)) {}
+MessageReader::MessageReader(std::unique_ptr<ResponseReader> source)
+    : source_(JoinAggregateParts(std::move(source))) {}
 
 MessageReader::MessageReader(std::shared_ptr<RemoteStream> remote)
     : remote_(std::move(remote)),
       host_(remote_->connection().remote()->address),
-      source_(ReaderOf(remote_)),
+      source_(JoinAggregateParts(ReaderOf(remote_))),
       decoder_(host_) {}
 
 absl::Status MessageReader::RecordTo(int fd, v1::RecordingHeader header) {
@@ -53,6 +56,11 @@ absl::StatusOr<Message> MessageReader::Read() {
         return WithHost(FromWire(wire.counts()));
       case v1::SubscribeResponse::kHeartbeat:
         return Heartbeat{FromWire(wire.heartbeat().time())};
+      case v1::SubscribeResponse::kAggregate: {
+        Aggregate result = FromWire(wire.aggregate());
+        if (remote_) result.hosts = {host_};
+        return result;
+      }
       case v1::SubscribeResponse::kSummary:
         return Conclude(wire.summary());
       default:  // a message of a later version

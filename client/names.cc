@@ -4,8 +4,10 @@
 
 #include "absl/strings/ascii.h"
 #include "lib/event/schema.h"
+#include "tracerd/client/metric.h"
 #include "tracerd/client/recorder.h"
 #include "tracerd/client/subscription.h"
+#include "tracerd/v1/metric.pb.h"
 #include "tracerd/v1/recorder.pb.h"
 #include "tracerd/v1/stream.pb.h"
 
@@ -42,6 +44,7 @@ std::string_view Name(EndReason reason) { return WordFor<v1::EndReason>(reason);
 std::string_view Name(StackCut cut) { return WordFor<v1::StackCut>(cut); }
 std::string_view Name(Lifetime lifetime) { return WordFor<v1::Lifetime>(lifetime); }
 std::string_view Name(RecorderState state) { return WordFor<v1::RecorderState>(state); }
+std::string_view Name(MetricState state) { return WordFor<v1::MetricState>(state); }
 std::string_view Name(SnapshotKind kind) { return WordFor<v1::SnapshotKind>(kind); }
 
 std::string_view Name(MissingReason reason) {

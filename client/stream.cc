@@ -2,13 +2,17 @@
 
 #include <optional>
 
+#include "client/aggregate_readers.h"
+#include "client/aggregate_wire.h"
 #include "client/from_wire.h"
 #include "client/host_streams.h"
+#include "client/host_sums.h"
 #include "client/message_reader.h"
 #include "client/player.h"
 #include "client/remote_stream.h"
 #include "client/to_wire.h"
 #include "lib/base/text.h"
+#include "lib/event/timestamp.h"
 #include "lib/recording/header.h"
 #include "tracerd/client/client.h"
 
@@ -23,6 +27,15 @@ struct Stream::Impl {
     probes = FromWire(ready.probes());
   }
 
+  absl::StatusOr<Message> Read() {
+    if (!sums) return merged ? merged->Next() : reader->Read();
+    for (;;) {
+      if (std::optional<Message> message = sums->Pop()) return *std::move(message);
+      ASSIGN_OR_RETURN(Message message, merged ? merged->Next() : reader->Read());
+      RETURN_IF_ERROR(sums->Add(std::move(message)));
+    }
+  }
+
   // One of these four says where the messages come from, and does not change.
   std::optional<Client> client;  // keeps the connection open for the reader
   std::shared_ptr<internal::RemoteStream> remote;
@@ -30,6 +43,8 @@ struct Stream::Impl {
   std::shared_ptr<std::atomic<bool>> stop_playing;
 
   std::optional<internal::MessageReader> reader;  // unless it is merged, or over
+  std::optional<internal::HostSums> sums;         // of remote results
+  bool aggregates = false;
   uint64_t id = 0;
   std::vector<std::string> events;
   std::vector<Probe> probes;
@@ -42,8 +57,13 @@ struct Stream::Impl {
 
 absl::StatusOr<Stream> Client::Subscribe(const Subscription& subscription) const {
   auto impl = std::make_unique<Stream::Impl>();
-  const v1::SubscribeRequest request = internal::ToWire(subscription);
+  v1::SubscribeRequest request = internal::ToWire(subscription);
+  impl->aggregates = request.has_aggregation();
   if (connection_->remote() != nullptr) {
+    if (subscription.aggregation) {
+      request.mutable_aggregation()->set_sketches(true);
+      impl->sums.emplace(*subscription.aggregation, std::vector{host()}, 1);
+    }
     impl->remote = std::make_shared<internal::RemoteStream>(connection_, request);
     ASSIGN_OR_RETURN(const v1::Ready ready, impl->remote->Open());
     impl->Describe(ready);
@@ -71,17 +91,32 @@ absl::StatusOr<Stream> Client::SubscribeAll(const std::vector<Client>& clients,
     return InvalidArgument("UNKNOWN_HOST", "a merged stream needs clients, all of them remote");
   }
   auto impl = std::make_unique<Stream::Impl>();
-  impl->merged =
-      std::make_unique<internal::HostStreams>(connections, internal::ToWire(subscription));
+  v1::SubscribeRequest request = internal::ToWire(subscription);
+  impl->aggregates = request.has_aggregation();
+  if (impl->aggregates) request.mutable_aggregation()->set_sketches(true);
+  if (impl->aggregates && request.count() != 0 && clients.size() > 1) {
+    return InvalidArgument("BAD_AGGREGATION",
+                           "several hosts cannot aggregate up to one count\n  give a duration");
+  }
+  impl->merged = std::make_unique<internal::HostStreams>(connections, request);
   ASSIGN_OR_RETURN(const v1::Ready ready, impl->merged->Open());
   impl->Describe(ready);
   impl->hosts = impl->merged->hosts();
+  if (subscription.aggregation)
+    impl->sums.emplace(*subscription.aggregation, impl->hosts, clients.size());
   return Stream(std::move(impl));
 }
 
 absl::StatusOr<Stream> Stream::Play(const Playback& playback) {
   ASSIGN_OR_RETURN(internal::Playing playing, internal::StartPlaying(playback));
   auto impl = std::make_unique<Impl>();
+  if (playback.aggregation) {
+    impl->aggregates = true;
+    const int64_t start_ns = playing.header ? event::ToWallNs(playing.header->start_time()) : 0;
+    ASSIGN_OR_RETURN(playing.reader,
+                     internal::AggregateEvents(std::move(playing.reader),
+                                               internal::ToWire(*playback.aggregation), start_ns));
+  }
   impl->stop_playing = std::move(playing.stop);
   impl->reader.emplace(std::move(playing.reader));
   if (playing.header) {
@@ -120,6 +155,7 @@ absl::Status Stream::RecordTo(int fd, const std::string& host) {
   if (impl_->begun) {
     return FailedPrecondition("STREAM_BEGUN", "a recording must begin with its stream");
   }
+  if (impl_->aggregates) return FailedPrecondition("NO_EVENTS", "results cannot be recorded");
   v1::RecordingHeader header = impl_->header.value_or(recording::NewHeader());
   header.clear_event_count();
   internal::CopyTo(impl_->events, header.mutable_events());
@@ -130,7 +166,7 @@ absl::Status Stream::RecordTo(int fd, const std::string& host) {
 absl::StatusOr<Message> Stream::Next() {
   RETURN_IF_ERROR(impl_->end);
   impl_->begun = true;
-  absl::StatusOr<Message> message = impl_->merged ? impl_->merged->Next() : impl_->reader->Read();
+  absl::StatusOr<Message> message = impl_->Read();
   if (!message.ok()) {
     impl_->end = message.status();
   } else if (std::holds_alternative<Summary>(*message)) {

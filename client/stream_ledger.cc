@@ -38,9 +38,10 @@ absl::Status StreamLedger::Add(v1::SubscribeResponse message) {
   // Each subscription numbers its schemas afresh.
   ASSIGN_OR_RETURN(const bool is_news, joiner_.Admit(message));
   if (!is_news) return absl::OkStatus();
-  total_.set_delivered(total_.delivered() + message.batch().count());
+  const uint64_t events = message.batch().count() + message.aggregate().delivered();
+  total_.set_delivered(total_.delivered() + events);
   total_.set_lost(total_.lost() + message.lost().count());
-  told_ += message.batch().count() + message.lost().count();
+  told_ += events + message.lost().count();
   const v1::Columns& columns = message.batch().columns();
   if (const std::string& times = columns.mono_ns(); times.size() >= sizeof(uint64_t)) {
     const auto last_ns = Load<uint64_t>(times.data() + times.size() - sizeof(uint64_t));
@@ -48,6 +49,8 @@ absl::Status StreamLedger::Add(v1::SubscribeResponse message) {
     checks_boot_ = false;
     // A suspend, or a step of the clock, moves the time of the boot too.
     booted_by_ns_ = std::max(booted_by_ns_, ToWallNs(kNsPerSecond, columns.wall_offset_ns()));
+  } else if (message.has_aggregate()) {
+    covered_ns_ = ToWallNs(message.aggregate().to());
   } else if (message.has_heartbeat()) {
     const int64_t time_ns = ToWallNs(message.heartbeat().time());
     skew_ns_ = ToWallNs(time_ns, -WallNs());

@@ -16,6 +16,9 @@ constexpr size_t kMostEvents = 16384;
 constexpr size_t kItemBytes = 512;
 
 size_t BytesOf(const Message& message) {
+  if (const auto* result = std::get_if<Aggregate>(&message)) {
+    return kItemBytes * (1 + result->series.size() * (1 + result->measures.size()));
+  }
   const auto* batch = std::get_if<Batch>(&message);
   if (batch == nullptr) return kItemBytes;
   const BatchData& data = DataOf(*batch);
@@ -98,6 +101,7 @@ std::optional<Message> TimeMerger::TakeOther(Lane& lane) {
     } else if (auto* summary = std::get_if<Summary>(&message)) {
       lane.summary = std::move(*summary);
     } else {
+      if (const auto* result = std::get_if<Aggregate>(&message)) lane.delivered += result->count;
       Message taken = std::move(message);
       Drop(lane);
       return taken;

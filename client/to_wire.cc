@@ -2,6 +2,7 @@
 
 #include <google/protobuf/util/time_util.h>
 
+#include "client/aggregate_wire.h"
 #include "client/counts_wire.h"
 #include "lib/base/text.h"
 
@@ -86,6 +87,7 @@ v1::SubscribeRequest ToWire(const Subscription& subscription) {
   wire.set_recorder(subscription.recorder);
   if (subscription.since) *wire.mutable_since() = ToWire(*subscription.since);
   AddCounterSettings(subscription, wire);
+  if (subscription.aggregation) *wire.mutable_aggregation() = ToWire(*subscription.aggregation);
   // With a recorder, the daemon wants these unset and not merely empty.
   if (wire.scope().ByteSizeLong() == 0) wire.clear_scope();
   if (wire.target().ByteSizeLong() == 0) wire.clear_target();

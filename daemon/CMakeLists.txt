@@ -7,10 +7,14 @@ tracerd_library(tracerd_syscalls syscalls tracerd_pipeline tracerd_syscall_table
 add_subdirectory(resolver)
 add_subdirectory(state)
 tracerd_library(tracerd_probes probes tracerd_kernel tracerd_resolver tracerd_state)
-tracerd_library(tracerd_subscriptions subscriptions tracerd_probes tracerd_pipeline tracerd_syscalls)
+tracerd_library(tracerd_subscriptions subscriptions tracerd_probes tracerd_pipeline tracerd_syscalls
+  tracerd_aggregate)
 tracerd_library(tracerd_recorders recorders tracerd_subscriptions tracerd_recording absl::time)
+tracerd_proto_library(tracerd_metrics_proto ${PROJECT_SOURCE_DIR}/proto tracerd/internal/metrics.proto)
+target_link_libraries(tracerd_metrics_proto PUBLIC tracerd_state_proto)
+tracerd_library(tracerd_metrics metrics tracerd_recorders tracerd_metrics_proto)
 tracerd_library(tracerd_access access tracerd_probes)
-tracerd_library(tracerd_config config tracerd_recorders tracerd_access tomlplusplus::tomlplusplus)
+tracerd_library(tracerd_config config tracerd_metrics tracerd_access tomlplusplus::tomlplusplus)
 add_subdirectory(service)
 find_package(OpenSSL REQUIRED)
 tracerd_library(tracerd_rpc rpc OpenSSL::Crypto tracerd_config tracerd_service tracerd_grpc tracerd_health_proto

@@ -8,6 +8,8 @@ target_link_libraries(tracerd_filter_syntax PUBLIC tracerd_base)
 
 tracerd_library(tracerd_filter filter tracerd_filter_syntax tracerd_event)
 
+tracerd_library(tracerd_aggregate aggregate tracerd_filter)
+
 tracerd_library(tracerd_recording recording tracerd_event PkgConfig::zstd)
 
 tracerd_library(tracerd_counter_names counters tracerd_base tracerd_proto)

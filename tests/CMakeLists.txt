@@ -19,6 +19,8 @@ tracerd_unit_test(base tracerd_base)
 
 tracerd_unit_test(event tracerd_event)
 
+tracerd_unit_test(aggregate tracerd_aggregate tracerd_client)
+
 tracerd_unit_test(plan tracerd_plan)
 
 tracerd_unit_test(values tracerd_values tracerd_tracefs)

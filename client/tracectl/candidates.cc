@@ -91,6 +91,8 @@ Names Ask(const Client& client, Completes kind, const std::string& typed, const 
       return NamesOf(client.ListProbes(), &client::Probe::name);
     case Completes::kRecorders:
       return NamesOf(client.ListRecorders(), [](const auto& one) { return one.spec.name; });
+    case Completes::kMetrics:
+      return NamesOf(client.ListMetrics(), [](const auto& one) { return one.spec.name; });
     case Completes::kSnapshots:
       return NamesOf(client.ListSnapshots(), &client::Snapshot::id);
     case Completes::kStreams:
@@ -116,7 +118,8 @@ Names Candidates(Completes kind, const std::string& typed, const LineSoFar& line
   if (kind == Completes::kNameThenSpecsOrEvents && line.invocation.words.empty()) return {};
   if (kind == Completes::kRecordedEvents) return RecordedEvents(line);
   const bool lasting = kind == Completes::kProbes || kind == Completes::kRecorders ||
-                       kind == Completes::kSnapshots || kind == Completes::kStreams;
+                       kind == Completes::kMetrics || kind == Completes::kSnapshots ||
+                       kind == Completes::kStreams;
   const auto client = Connect(line.invocation, lasting ? Needs::kRunningDaemon : Needs::kAnyDaemon);
   return client.ok() ? Ask(*client, kind, typed, line) : Names();
 }

@@ -37,6 +37,12 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
       LinesVerb(),
       VarsVerb(),
       // Aggregates and metrics
+      AggVerb(),
+      LatencyVerb(),
+      AddMetricVerb(),
+      ListMetricsVerb(),
+      ShowMetricsVerb(),
+      RemoveMetricVerb(),
       // Counters
       StatVerb(),
       // Profiles

@@ -60,6 +60,7 @@ enum class Completes : uint8_t {
   kNameThenSpecsOrEvents,
   kProbes,
   kRecorders,
+  kMetrics,
   kSnapshots,
   kStreams,
   kRecordedEvents,

@@ -42,6 +42,7 @@ struct Grant {
   std::vector<std::string> certificates;  // these and the rest are globs
   std::vector<std::string> probes;
   std::vector<std::string> recorders;
+  std::vector<std::string> metrics;
   std::vector<std::string> paths;
   std::vector<std::string> units;
   Quota quota;

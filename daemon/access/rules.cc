@@ -8,6 +8,7 @@
 #include <map>
 
 #include "lib/base/text.h"
+#include "tracerd/v1/metric.pb.h"
 #include "tracerd/v1/source.pb.h"
 #include "tracerd/v1/status.pb.h"
 
@@ -87,6 +88,12 @@ absl::Status CheckSubscription(const Grant& grant, const v1::SubscribeRequest& r
   return CheckScope(grant, scope);
 }
 
+// The daemon's health tells of everyone's tracing.
+absl::Status ReadersOfAllMetrics(const Grant& grant) {
+  if (grant.unrestricted() || std::ranges::count(grant.metrics, "*") != 0) return absl::OkStatus();
+  return Denied("the daemon's health needs a grant with metrics = [\"*\"]");
+}
+
 struct Rule {
   std::function<absl::Status(const Grant&, const Message&)> check;
   bool audited = false;
@@ -115,7 +122,7 @@ const Rule* RuleFor(const Message& request) {
     RETURN_IF_ERROR(CheckScope(grant, one.scope()));
     return one.persist() ? Operators(grant) : absl::OkStatus();
   };
-  const auto recording = [](const Grant& grant, const v1::AddRecorderRequest& one) {
+  const auto unattended = [](const Grant& grant, const auto& one) {
     RETURN_IF_ERROR(Operators(grant));
     return CheckSubscription(grant, one.spec().subscription());
   };
@@ -132,13 +139,17 @@ const Rule* RuleFor(const Message& request) {
       For<v1::ListFunctionsRequest>(in_scope),
       For<v1::ListLinesRequest>(in_scope),
       For<v1::ListVariablesRequest>(in_scope),
-      For<v1::AddRecorderRequest>(recording, kAudited),
+      For<v1::AddRecorderRequest>(unattended, kAudited),
       For<v1::RemoveRecordersRequest>(Operators, kAudited),
       For<v1::ListRecordersRequest>(viewers),
       For<v1::CreateSnapshotRequest>(Operators, kAudited),
       For<v1::ListSnapshotsRequest>(viewers),
       For<v1::FetchSnapshotRequest>(viewers, kAudited),
       For<v1::RemoveSnapshotsRequest>(Operators, kAudited),
+      For<v1::AddMetricRequest>(unattended, kAudited),
+      For<v1::RemoveMetricsRequest>(Operators, kAudited),
+      For<v1::ListMetricsRequest>(viewers),
+      For<v1::GetHealthRequest>(ReadersOfAllMetrics),
       For<v1::ReloadRequest>(Admins, kAudited),
   };
   const auto found = rules.find(request.GetDescriptor());
@@ -172,6 +183,7 @@ probes::Caller CallerFor(const Grant& grant, probes::Caller who) {
   who.sees_all = grant.unrestricted();
   who.visible_events = grant.probes;
   who.visible_recorders = grant.recorders;
+  who.visible_metrics = grant.metrics;
   return who;
 }
 

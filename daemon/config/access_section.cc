@@ -34,12 +34,14 @@ access::Grant ReadGrant(Table& table) {
   grant.certificates = table.Texts("certificates");
   grant.probes = table.Texts("probes");
   grant.recorders = table.Texts("recorders");
+  grant.metrics = table.Texts("metrics");
   grant.paths = table.Texts("paths");
   grant.units = table.Texts("units");
   grant.quota = ReadQuota(table, grant.role);
 
   // A key that is ignored would give more than its author meant to.
-  const bool names_events = !grant.probes.empty() || !grant.recorders.empty();
+  const bool names_events =
+      !grant.probes.empty() || !grant.recorders.empty() || !grant.metrics.empty();
   if (grant.users.empty() && grant.groups.empty() && grant.certificates.empty()) {
     table.Fail("", "this grant names no users, groups or certificates");
   }
@@ -52,10 +54,12 @@ access::Grant ReadGrant(Table& table) {
   if (!grant.units.empty() && grant.role != Role::kOperator)
     table.Fail("units", "is only for an operator");
   if (grant.role == Role::kViewer && !names_events) {
-    table.Fail("", "a viewer needs `probes` or `recorders`, such as [\"*\"]");
+    table.Fail("", "a viewer needs `probes`, `recorders` or `metrics`, such as [\"*\"]");
   }
   if (names_events && grant.unrestricted()) {
-    table.Fail(grant.probes.empty() ? "recorders" : "probes",
+    table.Fail(!grant.probes.empty()   ? "probes"
+               : grant.metrics.empty() ? "recorders"
+                                       : "metrics",
                "does not limit this role, which sees everything");
   }
   for (const std::string& path : grant.paths) {

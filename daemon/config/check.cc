@@ -48,7 +48,9 @@ class Checker {
     return absl::OkStatus();
   }
 
-  absl::Status CheckRecorder(const recorders::Declaration& declaration) {
+  // Of a recorder or a metric.
+  template <typename Spec>
+  absl::Status CheckSubscriber(const recorders::Declared<Spec>& declaration) {
     const v1::SubscribeRequest& request = declaration.spec.subscription();
     std::vector<v1::Probe> events;
     bool all_known = true;  // a tracepoint, or a probe that was added by hand, is not
@@ -69,9 +71,15 @@ class Checker {
     }
     if (!all_known) return absl::OkStatus();
     absl::Status status = CheckFilter(request.filter(), events);
-    for (const v1::Trigger& trigger : declaration.spec.triggers()) {
-      status.Update(CheckFilter(trigger.condition(), events));
+    if constexpr (std::is_same_v<Spec, v1::RecorderSpec>) {
+      for (const v1::Trigger& trigger : declaration.spec.triggers()) {
+        status.Update(CheckFilter(trigger.condition(), events));
+      }
     }
+    std::vector<std::optional<event::Fields>> kinds;
+    kinds.reserve(events.size());
+    for (const v1::Probe& probe : events) kinds.emplace_back(probe.fields());
+    status.Update(aggregate::CheckNames(request.aggregation(), kinds).status());
     return status.ok() ? status : WithContext(status, Printable(declaration.origin));
   }
 
@@ -102,11 +110,13 @@ absl::StatusOr<std::string> Check(const Source& source) {
   Checker checker;
   for (const probes::Declaration& probe : config.probes) RETURN_IF_ERROR(checker.CheckProbe(probe));
   for (const recorders::Declaration& recorder : config.recorders) {
-    RETURN_IF_ERROR(checker.CheckRecorder(recorder));
+    RETURN_IF_ERROR(checker.CheckSubscriber(recorder));
   }
-  return fmt::format("{}the configuration is good (files: {}, specs: {}, recorders: {})\n",
-                     checker.report(), config.files.size(), config.probes.size(),
-                     config.recorders.size());
+  for (const auto& metric : config.metrics) RETURN_IF_ERROR(checker.CheckSubscriber(metric));
+  return fmt::format(
+      "{}the configuration is good (files: {}, specs: {}, recorders: {}, metrics: {})\n",
+      checker.report(), config.files.size(), config.probes.size(), config.recorders.size(),
+      config.metrics.size());
 }
 
 }  // namespace tracerd::config

@@ -90,6 +90,10 @@ class Loader {
       config_.recorders.push_back(ReadRecorder(recorder));
       Claim(recorder, "name", "the recorder " + Quoted(config_.recorders.back().spec.name()));
     });
+    table.Tables("metric", [this](Table& metric) {
+      config_.metrics.push_back(ReadMetric(metric));
+      Claim(metric, "name", "the metric " + Quoted(config_.metrics.back().spec.name()));
+    });
   }
 
   Config config_;

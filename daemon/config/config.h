@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "daemon/access/policy.h"
+#include "daemon/metrics/metrics.h"
 #include "daemon/probes/registry.h"
 #include "daemon/recorders/recorders.h"
 
@@ -31,6 +32,7 @@ struct Config {
   access::Policy access;
   std::vector<probes::Declaration> probes;
   std::vector<recorders::Declaration> recorders;
+  std::vector<metrics::Declaration> metrics;
   std::vector<std::string> files;  // that were read
 };
 

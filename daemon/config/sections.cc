@@ -56,6 +56,17 @@ v1::Target ReadTarget(Table& table) {
   return target;
 }
 
+void ReadTrigger(Table& table, v1::Trigger& trigger) {
+  trigger.set_condition(ReadFilter(table, "when"));
+  trigger.set_event(table.Text("event").value_or(""));
+  if (const auto ns = table.DurationNs("after")) *trigger.mutable_after() = state::ToDuration(*ns);
+  if (const auto ns = table.DurationNs("cooldown")) {
+    *trigger.mutable_cooldown() = state::ToDuration(*ns);
+  }
+}
+
+}  // namespace
+
 v1::SubscribeRequest ReadSubscription(Table& table) {
   v1::SubscribeRequest request;
   table.Require("events");
@@ -85,17 +96,6 @@ v1::SubscribeRequest ReadSubscription(Table& table) {
   }
   return request;
 }
-
-void ReadTrigger(Table& table, v1::Trigger& trigger) {
-  trigger.set_condition(ReadFilter(table, "when"));
-  trigger.set_event(table.Text("event").value_or(""));
-  if (const auto ns = table.DurationNs("after")) *trigger.mutable_after() = state::ToDuration(*ns);
-  if (const auto ns = table.DurationNs("cooldown")) {
-    *trigger.mutable_cooldown() = state::ToDuration(*ns);
-  }
-}
-
-}  // namespace
 
 std::vector<probes::Declaration> ReadProbes(Table& table) {
   table.Require("spec");

@@ -47,6 +47,12 @@ absl::Status Translate(v1::Scope& scope, const Backend::Caller& caller) {
   return Translate(*scope.mutable_pids(), caller);
 }
 
+absl::Status Translate(v1::SubscribeRequest& request, const Backend::Caller& caller) {
+  RETURN_IF_ERROR(Translate(*request.mutable_scope(), caller));
+  RETURN_IF_ERROR(Translate(*request.mutable_target()->mutable_pids(), caller));
+  return Translate(*request.mutable_target()->mutable_tids(), caller);
+}
+
 Backend::Backend(const BackendOptions& options)
     : options_(options),
       start_wall_ns_(WallNs()),
@@ -64,6 +70,8 @@ Backend::Backend(const BackendOptions& options)
   hub_ = std::make_unique<subscriptions::Hub>(
       kernel, *registry_,
       settings_.ring_bytes.value_or(capture::DefaultRingBytes(kernel::PresentCpus().size())));
+  metrics_ = std::make_unique<metrics::Metrics>(*hub_, options.state,
+                                                std::bind_front(&Backend::AuthorizeMetric, this));
   if (options.state == nullptr) return;
   recorders_ = std::make_unique<recorders::Recorders>(
       *hub_, *options.state, std::bind_front(&Backend::AuthorizeRecorder, this));
@@ -77,6 +85,7 @@ void Backend::SetListenAddress(std::string address) {
 void Backend::Shutdown() {
   resolver_.Shutdown();
   if (recorders_ != nullptr) recorders_->Shutdown();
+  if (metrics_ != nullptr) metrics_->Shutdown();
   if (hub_ != nullptr) hub_->Shutdown();
 }
 
@@ -158,7 +167,7 @@ absl::StatusOr<v1::GetStatusResponse> Backend::Call(const v1::GetStatusRequest& 
   status.set_ring_bytes(hub_->ring_bytes());
   status.set_drain_threads(hub_->drain_threads());
   status.set_probe_count(registry_->Names(caller).size());
-  status.set_stream_count(caller.sees_all ? sessions_.All().size() + RecordersUsage("").streams
+  status.set_stream_count(caller.sees_all ? sessions_.All().size() + UnattendedUsage({}).streams
                                           : sessions_.UsageOf(caller.owner()).streams);
   return status;
 }

@@ -76,6 +76,12 @@ class Backend {
                                                  const Caller&);
   absl::StatusOr<v1::RemoveSnapshotsResponse> Call(const v1::RemoveSnapshotsRequest& request,
                                                    const Caller&);
+  absl::StatusOr<v1::AddMetricResponse> Call(v1::AddMetricRequest request, const Caller& caller);
+  absl::StatusOr<v1::ListMetricsResponse> Call(const v1::ListMetricsRequest& request,
+                                               const Caller&);
+  absl::StatusOr<v1::RemoveMetricsResponse> Call(const v1::RemoveMetricsRequest& request,
+                                                 const Caller&);
+  absl::StatusOr<v1::GetHealthResponse> Call(const v1::GetHealthRequest&, const Caller&);
 
   absl::Status Fetch(const v1::FetchSnapshotRequest& request, const access::Peer& peer,
                      const access::Permit& permit,
@@ -104,7 +110,11 @@ class Backend {
                                              size_t& private_probes);
   absl::StatusOr<Caller> AuthorizeRecorder(const internal::StoredRecorder& recorder,
                                            v1::SubscribeRequest& request);
-  Usage RecordersUsage(const std::string& owner, const std::string& but = "") const;
+  absl::StatusOr<Caller> AuthorizeMetric(const internal::StoredMetric& metric,
+                                         v1::SubscribeRequest& request);
+  absl::StatusOr<Caller> FitUnattended(access::Permit& permit, v1::SubscribeRequest& request,
+                                       uint64_t more_bytes);
+  Usage UnattendedUsage(const Caller& caller) const;
   recorders::Archive::Admit Readable(const Caller& caller) const;
   subscriptions::DefaultBudgets budgets() const;
   void Review(const Session& session);
@@ -118,6 +128,7 @@ class Backend {
   std::unique_ptr<probes::Registry> registry_;
   std::unique_ptr<subscriptions::Hub> hub_;
   std::unique_ptr<recorders::Recorders> recorders_;
+  std::unique_ptr<metrics::Metrics> metrics_;
   Sessions sessions_;
   std::mutex reload_mutex_;
   mutable std::mutex mutex_;   // for the next two
@@ -131,5 +142,8 @@ absl::Status Translate(google::protobuf::RepeatedField<uint32_t>& ids,
 
 // The same for a scope, which also loses what could lead a caller beyond the paths it may probe.
 absl::Status Translate(v1::Scope& scope, const Backend::Caller& caller);
+
+// Both of those, for a request that outlasts its caller.
+absl::Status Translate(v1::SubscribeRequest& request, const Backend::Caller& caller);
 
 }  // namespace tracerd::rpc

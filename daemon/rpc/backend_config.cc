@@ -32,6 +32,7 @@ absl::Status Backend::Apply(const config::Config& config, probes::Patience patie
   ASSIGN_OR_RETURN(const probes::Probes probes, registry_->Prepare(config.probes, patience));
   if (patience != probes::Patience::kForAnything) {
     RETURN_IF_ERROR(recorders_->Check(config.recorders, probes));
+    RETURN_IF_ERROR(metrics_->Check(config.metrics, probes));
   }
   RETURN_IF_ERROR(registry_->Declare(probes, report));
 
@@ -68,7 +69,9 @@ absl::Status Backend::Start(const config::Config& config) {
   RETURN_IF_ERROR(registry_->Restore());
   RETURN_IF_ERROR(Apply(config, probes::Patience::kForAnything, report));
   RETURN_IF_ERROR(recorders_->Restore());
+  RETURN_IF_ERROR(metrics_->Restore());
   recorders_->Declare(config.recorders, report);
+  metrics_->Declare(config.metrics, report);
   Log(report);
   return absl::OkStatus();
 }
@@ -89,6 +92,7 @@ absl::StatusOr<v1::ReloadResponse> Backend::Reload() {
     return status;
   }
   recorders_->Declare(config->recorders, report);
+  metrics_->Declare(config->metrics, report);
   Log(report);
   for (const std::string& note : report.notes()) spdlog::warn("{}", Printable(note));
   spdlog::info("reloaded the configuration");

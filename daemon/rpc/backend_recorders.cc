@@ -20,22 +20,40 @@ recorders::Archive::Admit Backend::Readable(const Caller& caller) const {
   };
 }
 
-// With no owner, it counts everyone's.
-Usage Backend::RecordersUsage(const std::string& owner, const std::string& but) const {
+// What the caller's recorders and metrics hold, but for the one that calls. With no owner, it
+// counts everyone's.
+Usage Backend::UnattendedUsage(const Caller& caller) const {
   Usage usage;
-  if (recorders_ == nullptr) return usage;
-  for (const auto& recorder : recorders_->All()) {
-    const v1::RecorderSpec& spec = recorder->definition().spec();
-    if ((!owner.empty() && recorder->owner() != owner) || spec.name() == but) continue;
+  const auto add = [&](const auto& one, const std::string& but, uint64_t more_bytes) {
+    const auto& spec = one.definition().spec();
+    if ((!caller.owner().empty() && one.owner() != caller.owner()) || spec.name() == but) return;
     const v1::SubscribeRequest& request = spec.subscription();
     ++usage.streams;
     usage.queue_bytes +=
-        spec.keep_bytes() +
+        more_bytes + SeriesBytes(request) +
         (request.queue_bytes() != 0 ? request.queue_bytes() : subscriptions::kDefaultQueueBytes);
     usage.budget +=
         request.budget().has_cpu_share() ? request.budget().cpu_share() : budgets().each;
+  };
+  for (const auto& metric : metrics_->All()) add(*metric, caller.metric, 0);
+  if (recorders_ == nullptr) return usage;
+  for (const auto& recorder : recorders_->All()) {
+    add(*recorder, caller.recorder, recorder->definition().spec().keep_bytes());
   }
   return usage;
+}
+
+absl::StatusOr<Backend::Caller> Backend::FitUnattended(access::Permit& permit,
+                                                       v1::SubscribeRequest& request,
+                                                       uint64_t more_bytes) {
+  Caller& caller = permit.caller;
+  const Usage streamed = sessions_.UsageOf(caller.owner());
+  caller.private_probes = streamed.private_probes;
+  RETURN_IF_ERROR(Translate(*request.mutable_scope(), caller));
+  RETURN_IF_ERROR(
+      Fit(request, permit.quota, streamed + UnattendedUsage(caller), budgets(), more_bytes)
+          .status());
+  return caller;
 }
 
 absl::StatusOr<Backend::Caller> Backend::AuthorizeRecorder(const internal::StoredRecorder& recorder,
@@ -46,24 +64,14 @@ absl::StatusOr<Backend::Caller> Backend::AuthorizeRecorder(const internal::Store
   *addition.mutable_spec() = spec;
   ASSIGN_OR_RETURN(Permits permits,
                    gate_.Permits({recorder.identity(), recorder.creator()}, addition));
-  Caller& caller = permits[0].caller;
-  caller.recorder = spec.name();
-  const Usage streamed = sessions_.UsageOf(caller.owner());
-  const Usage recorded = RecordersUsage(caller.owner(), spec.name());
-  caller.private_probes = streamed.private_probes;
-  RETURN_IF_ERROR(Translate(*request.mutable_scope(), caller));
-  RETURN_IF_ERROR(
-      Fit(request, permits[0].quota, streamed + recorded, budgets(), spec.keep_bytes()).status());
-  return caller;
+  permits[0].caller.recorder = spec.name();
+  return FitUnattended(permits[0], request, spec.keep_bytes());
 }
 
 absl::StatusOr<v1::AddRecorderResponse> Backend::Call(v1::AddRecorderRequest request,
                                                       const Caller& caller) {
   RETURN_IF_ERROR(recording());
-  v1::SubscribeRequest& subscription = *request.mutable_spec()->mutable_subscription();
-  RETURN_IF_ERROR(Translate(*subscription.mutable_scope(), caller));
-  RETURN_IF_ERROR(Translate(*subscription.mutable_target()->mutable_pids(), caller));
-  RETURN_IF_ERROR(Translate(*subscription.mutable_target()->mutable_tids(), caller));
+  RETURN_IF_ERROR(Translate(*request.mutable_spec()->mutable_subscription(), caller));
   return recorders_->Add(std::move(request), caller);
 }
 

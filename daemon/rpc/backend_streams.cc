@@ -8,6 +8,8 @@
 #include "daemon/rpc/backend.h"
 #include "daemon/rpc/quota.h"
 #include "daemon/state/times.h"
+#include "daemon/subscriptions/aggregating.h"
+#include "lib/aggregate/spec.h"
 #include "lib/base/text.h"
 #include "lib/event/timestamp.h"
 
@@ -25,7 +27,8 @@ std::string NewToken(uint64_t id) {
 }
 
 const recorders::Replay* AsReplay(const Session& session) {
-  return dynamic_cast<const recorders::Replay*>(&session.stream());
+  const auto* results = dynamic_cast<const subscriptions::Aggregating*>(&session.stream());
+  return dynamic_cast<const recorders::Replay*>(results ? &results->events() : &session.stream());
 }
 
 absl::Status UnknownStream(uint64_t id) {
@@ -69,6 +72,12 @@ absl::StatusOr<v1::CancelStreamResponse> Backend::Call(const v1::CancelStreamReq
     return v1::CancelStreamResponse();
   }
   const std::optional<v1::StreamInfo> info = hub_->Find(request.id());
+  if (info && !info->metric().empty() && caller.SeesMetric(info->metric(), info->owner())) {
+    return FailedPrecondition(
+        "STREAM_OF_METRIC",
+        fmt::format("stream {} feeds the metric {}\n  `tracectl remove-metric` ends it",
+                    request.id(), Quoted(info->metric())));
+  }
   if (!info || info->recorder().empty() || !caller.SeesRecorder(info->recorder(), info->owner())) {
     return UnknownStream(request.id());
   }
@@ -105,6 +114,11 @@ absl::StatusOr<Session::Opened> Backend::OpenStream(v1::SubscribeRequest request
       hub_->Cancel(id, reason).IgnoreError();  // it may have ended already
     };
   }
+  if (request.has_aggregation()) {
+    const auto since_ns = static_cast<int64_t>(state::ReadNs(request.since(), "").value_or(0));
+    opened.stream = std::make_shared<subscriptions::Aggregating>(
+        opened.stream, request.aggregation(), WallNs() - since_ns, opened.end);
+  }
   opened.amend = [this, private_probes](v1::SubscribeResponse& message) {
     if (message.has_ready()) {
       *message.mutable_ready()->mutable_daemon_start_time() = event::ToTimestamp(start_wall_ns_);
@@ -126,8 +140,15 @@ absl::StatusOr<std::pair<Sessions::Pointer, std::vector<std::string>>> Backend::
   }
   const auto session = std::make_shared<Session>(peer, request);
   v1::SubscribeRequest fitted = request;
+  if (request.has_aggregation()) {
+    if (request.has_counting() || request.stack() != 0) {
+      return aggregate::BadAggregation(
+          "counts and stacks cannot be aggregated\n  `tracectl report` groups events by stack");
+    }
+    RETURN_IF_ERROR(aggregate::Normalize(*fitted.mutable_aggregation()));
+  }
   Caller caller = permit.caller;
-  const Usage recorded = RecordersUsage(caller.owner());
+  const Usage recorded = UnattendedUsage(caller);
   const subscriptions::DefaultBudgets defaults = budgets();
   uint64_t queue_bytes = 0;
   RETURN_IF_ERROR(sessions_.Reserve(session, [&](const Usage& streamed) {
@@ -161,7 +182,14 @@ absl::StatusOr<Sessions::Pointer> Backend::FindSession(const Cursor& cursor,
 
 absl::Status Backend::Serve(const Sessions::Pointer& session, const Link& link,
                             std::optional<Cursor> cursor) {
-  const absl::StatusOr<bool> finished = session->Serve(link, std::move(cursor));
+  Link counted = link;
+  counted.send = [&](const v1::SubscribeResponse& message) {
+    if (message.lost().stage() == v1::LOSS_STAGE_NETWORK) {
+      hub_->ledger().AddLost(message.lost().count(), v1::LOSS_STAGE_NETWORK);
+    }
+    return link.send(message);
+  };
+  const absl::StatusOr<bool> finished = session->Serve(counted, std::move(cursor));
   sessions_.Release(session, finished.value_or(false));
   RETURN_IF_ERROR(finished.status());
   return *finished ? absl::OkStatus() : absl::CancelledError("the subscriber has gone");
@@ -186,6 +214,12 @@ void Backend::ReviewAll() {
     v1::AddRecorderRequest request;
     *request.mutable_spec() = recorder->definition().spec();
     gate_.RecordWithdrawal({.identity = recorder->definition().identity()}, request);
+  }
+  for (const auto& metric : metrics_->All()) {
+    if (!metric->Review()) continue;
+    v1::AddMetricRequest request;
+    *request.mutable_spec() = metric->definition().spec();
+    gate_.RecordWithdrawal({.identity = metric->definition().identity()}, request);
   }
 }
 

@@ -45,6 +45,8 @@ std::vector<std::string> NamesIn(const Message& response) {
     names.assign(probes->names().begin(), probes->names().end());
   } else if (const auto* gone = DynamicCastToGenerated<v1::RemoveRecordersResponse>(&response)) {
     names.assign(gone->names().begin(), gone->names().end());
+  } else if (const auto* metrics = DynamicCastToGenerated<v1::RemoveMetricsResponse>(&response)) {
+    names.assign(metrics->names().begin(), metrics->names().end());
   } else if (const auto* files = DynamicCastToGenerated<v1::RemoveSnapshotsResponse>(&response)) {
     names.assign(files->ids().begin(), files->ids().end());
   }

@@ -37,12 +37,13 @@ void Journal::Add(pipeline::Message message) {
   const Entry& added = recent_.emplace_back(Entry{message, message->SpaceUsedLong(), end_});
   recent_bytes_ += added.bytes;
   ++end_.messages;
-  end_.events += message->batch().count();
+  end_.events += message->batch().count() + message->aggregate().delivered();
   end_.lost += message->lost().count();
   for (; recent_bytes_ > limit_bytes_ && recent_.size() > 1; recent_.pop_front()) {
     const Entry& oldest = recent_.front();
     recent_bytes_ -= oldest.bytes;
     if (oldest.message->has_batch() || oldest.message->has_lost()) continue;
+    if (oldest.message->has_aggregate()) continue;
     reports_.push_back(oldest);
     if (oldest.message->has_schema() || ++passing_reports_ <= kMaxPassingReports) continue;
     reports_.erase(std::ranges::find_if(
@@ -80,7 +81,7 @@ std::optional<v1::SubscribeResponse> Journal::Next(Cursor& cursor) const {
   } else {
     cursor.messages = std::max(cursor.messages, first.messages);
     message = *recent_[cursor.messages++ - first.messages].message;
-    cursor.events += message.batch().count();
+    cursor.events += message.batch().count() + message.aggregate().delivered();
     cursor.lost += message.lost().count();
   }
   if (message.has_summary() && cursor.forfeited != 0) {

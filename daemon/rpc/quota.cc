@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "lib/aggregate/spec.h"
 #include "lib/base/units.h"
 
 namespace tracerd::rpc {
@@ -34,12 +35,17 @@ absl::StatusOr<double> FitBudget(v1::SubscribeRequest& request, std::optional<do
 
 }  // namespace
 
+uint64_t SeriesBytes(const v1::SubscribeRequest& request) {
+  return request.has_aggregation() ? aggregate::MemoryLimit(request.aggregation()) : 0;
+}
+
 absl::StatusOr<Usage> Fit(v1::SubscribeRequest& request, const access::Quota& quota,
                           const Usage& holds, const subscriptions::DefaultBudgets& defaults,
                           uint64_t more_bytes) {
   if (holds.streams >= quota.streams) {
     return probes::OverQuota("max_streams", std::to_string(quota.streams));
   }
+  more_bytes += SeriesBytes(request);
   const uint64_t room =
       quota.queue_bytes - std::min(quota.queue_bytes, holds.queue_bytes + more_bytes);
   if (request.queue_bytes() == 0 && room < subscriptions::kDefaultQueueBytes) {

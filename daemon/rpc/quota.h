@@ -7,6 +7,9 @@
 
 namespace tracerd::rpc {
 
+// What the series of its aggregation, which is normalized, may take besides its queue.
+uint64_t SeriesBytes(const v1::SubscribeRequest& request);
+
 // What the request takes, given what its owner `holds`. A request that names no budget is given
 // one where it could not have the daemon's.
 absl::StatusOr<Usage> Fit(v1::SubscribeRequest& request, const access::Quota& quota,

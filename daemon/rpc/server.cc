@@ -103,6 +103,10 @@ class Service final : public v1::Tracer::Service {
   TRACERD_UNARY(CreateSnapshot)
   TRACERD_UNARY(ListSnapshots)
   TRACERD_UNARY(RemoveSnapshots)
+  TRACERD_UNARY(AddMetric)
+  TRACERD_UNARY(ListMetrics)
+  TRACERD_UNARY(RemoveMetrics)
+  TRACERD_UNARY(GetHealth)
 #undef TRACERD_UNARY
 
   grpc::Status FetchSnapshot(grpc::ServerContext* context, const v1::FetchSnapshotRequest* request,

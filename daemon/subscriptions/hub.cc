@@ -113,7 +113,7 @@ absl::StatusOr<std::shared_ptr<Subscriber>> Hub::Subscribe(const v1::SubscribeRe
   ASSIGN_OR_RETURN(std::shared_ptr<Flow> flow, FlowFor(settings));
   const uint64_t id = NewId();
   auto subscriber =
-      std::make_shared<Subscriber>(id, settings.queue_bytes, [this] { wakeup_.Signal(); });
+      std::make_shared<Subscriber>(id, settings.queue_bytes, ledger_, [this] { wakeup_.Signal(); });
   ASSIGN_OR_RETURN(auto census, Census::Open(settings, flow->settings().target, subscriber, pool_));
   OpenStream fresh{subscriber, flow, ProbesOf(settings.events), MakeInfo(id, request, caller),
                    Lifeline(settings.target),

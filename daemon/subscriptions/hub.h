@@ -70,6 +70,10 @@ class Hub {
   // Says what each probe costs, and which are throttled.
   void AddLoads(v1::ListProbesResponse& probes);
 
+  Ledger& ledger() { return ledger_; }
+  // Gives the ledger's totals, the load, and the use of the queues.
+  void Describe(v1::GetHealthResponse& health);
+
   void SetDefaultBudgets(const DefaultBudgets& budgets);
 
   // Returns once every event up to now is in its subscribers' queues.
@@ -112,6 +116,7 @@ class Hub {
 
   kernel::Kernel& kernel_;
   probes::Registry& registry_;
+  Ledger ledger_;
   SourcePool pool_;
   kernel::HotplugWatcher hotplug_;
   kernel::Wakeup wakeup_;

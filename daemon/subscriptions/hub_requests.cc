@@ -7,6 +7,7 @@
 #include "daemon/subscriptions/counter_events.h"
 #include "daemon/subscriptions/hub.h"
 #include "daemon/subscriptions/system_calls.h"
+#include "lib/aggregate/input.h"
 #include "lib/base/text.h"
 
 namespace tracerd::subscriptions {
@@ -53,6 +54,14 @@ absl::StatusOr<Settings> Hub::Prepare(const v1::SubscribeRequest& request, const
 
   if (settings.filter) {
     RETURN_IF_ERROR(CheckFilter(*settings.filter, settings.events, settings.details));
+  }
+  if (request.has_aggregation()) {
+    std::vector<std::optional<event::Fields>> kinds;
+    lock.lock();
+    for (const Event& event : settings.events) kinds.push_back(event.Fields());
+    lock.unlock();
+    ASSIGN_OR_RETURN(const auto details, aggregate::CheckNames(request.aggregation(), kinds));
+    settings.details |= details;
   }
   if (caller.rights.confined && settings.details.ancestors) {
     return probes::Denied("ancestors would show other users' processes");

@@ -26,6 +26,7 @@ bool Subscriber::SendBatch(const pipeline::Message& message, size_t bytes) {
     return false;
   }
   totals_.set_delivered(totals_.delivered() + message->batch().count());
+  ledger_.AddDelivered(message->batch().count());
   Push({message, bytes});
   return true;
 }
@@ -33,6 +34,7 @@ bool Subscriber::SendBatch(const pipeline::Message& message, size_t bytes) {
 void Subscriber::Send(const pipeline::Message& message) {
   const std::scoped_lock lock(mutex_);
   had_gap_ = had_gap_ || message->has_gap();
+  if (message->has_gap()) ledger_.AddGap(this, message->gap());
   Push({message});
   if (unread_reports_ < kMaxUnreadReports) return;
   wanted_end_ = v1::END_REASON_CANCELLED;
@@ -47,6 +49,7 @@ void Subscriber::SendLost(uint64_t count, v1::LossStage stage) {
 // Losses with nothing between them are one message, so a stuck subscriber's queue does not grow.
 void Subscriber::AddLost(uint64_t count, v1::LossStage stage) {
   totals_.set_lost(totals_.lost() + count);
+  ledger_.AddLost(count, stage);
   for (auto entry = queue_.rbegin(); entry != queue_.rend() && entry->lost != nullptr; ++entry) {
     if (entry->lost->stage() != stage) continue;
     entry->lost->set_count(entry->lost->count() + count);
@@ -63,6 +66,7 @@ void Subscriber::AddLost(uint64_t count, v1::LossStage stage) {
 void Subscriber::Count(const pipeline::Tally& tally) {
   const std::scoped_lock lock(mutex_);
   totals_.set_filtered(totals_.filtered() + tally.filtered);
+  ledger_.AddFiltered(tally.filtered);
   totals_.set_undecided(totals_.undecided() + tally.undecided);
   totals_.set_late(totals_.late() + tally.late);
   if (totals_.throttled() == 0 && tally.throttled != 0) {
@@ -88,9 +92,11 @@ void Subscriber::OnCountReached() {
 void Subscriber::CountMissed(uint64_t count) {
   const std::scoped_lock lock(mutex_);
   totals_.set_missed(totals_.missed() + count);
+  ledger_.AddMissed(count);
 }
 
 void Subscriber::Finish(v1::EndReason reason) {
+  ledger_.CloseGaps(this);
   auto message = std::make_shared<v1::SubscribeResponse>();
   *message->mutable_summary() = totals();
   const std::scoped_lock lock(mutex_);

@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "daemon/pipeline/feed.h"
+#include "daemon/subscriptions/ledger.h"
 
 namespace tracerd::subscriptions {
 
@@ -36,8 +37,8 @@ class Stream {
 class Subscriber final : public pipeline::Outlet, public Stream {
  public:
   // `wake` is called when wanted_end() has changed.
-  Subscriber(uint64_t id, uint64_t queue_bytes, std::function<void()> wake)
-      : id_(id), limit_bytes_(queue_bytes), wake_(std::move(wake)) {}
+  Subscriber(uint64_t id, uint64_t queue_bytes, Ledger& ledger, std::function<void()> wake)
+      : id_(id), limit_bytes_(queue_bytes), ledger_(ledger), wake_(std::move(wake)) {}
 
   uint64_t id() const override { return id_; }
 
@@ -62,6 +63,7 @@ class Subscriber final : public pipeline::Outlet, public Stream {
 
   v1::Summary totals() const;
   uint64_t queued_bytes() const;
+  uint64_t limit_bytes() const { return limit_bytes_; }
 
  private:
   struct Entry {
@@ -75,6 +77,7 @@ class Subscriber final : public pipeline::Outlet, public Stream {
 
   const uint64_t id_;
   const uint64_t limit_bytes_;
+  Ledger& ledger_;
   const std::function<void()> wake_;
 
   mutable std::mutex mutex_;

@@ -93,6 +93,10 @@ def table(host, own_pid, root_pid, snapshot):
         ("FetchSnapshot", {"id": snapshot["hidden"]}, "ao"),
         ("RemoveSnapshots", {"globs": ["NAME-*"]}, "aol"),
         ("RemoveRecorders", {"globs": ["NAME"]}, "aol"),
+        ("AddMetric", {"spec": {"name": "NAME", "subscription": recorder}}, "aol"),
+        ("ListMetrics", {"values": True}, "aolv"),
+        ("RemoveMetrics", {"globs": ["NAME"]}, "aol"),
+        ("GetHealth", {}, "ao"),
         ("Reload", {}, "a"),
     ]
 

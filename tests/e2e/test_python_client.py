@@ -321,3 +321,21 @@ def test_counting_and_sampling(tracerd, connect, daemon, probed):
         (7, False), (None, True)]
     samples = list(sampled)
     assert samples and all(each["ip"] == each["regs"]["ip"] for each in samples)
+
+
+def test_aggregates_and_metrics(tracerd, connect, daemon, probed):
+    client = connect(daemon.socket)
+    wanted = {"pids": probed.pid, "aggregation": tracerd.aggregation(
+        by="parity", histograms="n", buckets=[2, 4], values="square")}
+    client.add_metric("hits", tracerd.subscription("hit", **wanted))
+    stream = client.subscribe("hit", count=5, **wanted)
+    probed.do("hit", 1, 5)
+    [result] = stream.results()
+    odd, even = result.series
+    assert (odd.key, odd.count, even.count) == ({"parity": "odd"}, 3, 2)
+    assert odd.values["n"].buckets == {2: 1, 4: 1, float("inf"): 1}
+    assert odd.values["square"] == tracerd.Statistics(False, 2, 1, 10, 1, 9,
+                                                      {0.5: 1, 0.9: 9, 0.99: 9}, {})
+    assert result.complete and result.last and stream.summary.delivered == 5
+    assert client.read_metrics()["hits"].series == result.series
+    assert client.remove_metric("*") == ["hits"]

@@ -11,10 +11,11 @@ import grpc.aio
 from google.protobuf.message import Message as Proto
 
 from tracerd import _requests
+from tracerd._aggregates import Aggregate, to_aggregate
 from tracerd._connection import SERVICE, Endpoint, Error, Tls
 from tracerd._ledger import CANCEL_TIMEOUT_S, Ledger, ended_early
 from tracerd._messages import Event, Message, Summary
-from tracerd.v1 import probe_pb2, status_pb2, stream_pb2
+from tracerd.v1 import metric_pb2, probe_pb2, status_pb2, stream_pb2
 
 _Response = TypeVar("_Response", bound=Proto)
 
@@ -65,6 +66,21 @@ class AsyncClient:
     async def remove_probe(self, request: probe_pb2.RemoveProbesRequest) -> list[str]:
         return list((await self.call(request, probe_pb2.RemoveProbesResponse)).names)
 
+    @_requests.takes(_requests.add_metric)
+    async def add_metric(self, request: metric_pb2.AddMetricRequest) -> metric_pb2.Metric:
+        response = await self.call(request, metric_pb2.AddMetricResponse)
+        return response.metric
+
+    @_requests.takes(_requests.read_metrics)
+    async def read_metrics(self, request: metric_pb2.ListMetricsRequest) -> dict[str, Aggregate]:
+        response = await self.call(request, metric_pb2.ListMetricsResponse)
+        return {metric.spec.name: to_aggregate(metric.values) for metric in response.metrics}
+
+    @_requests.takes(_requests.remove_metric)
+    async def remove_metric(self, request: metric_pb2.RemoveMetricsRequest) -> list[str]:
+        response = await self.call(request, metric_pb2.RemoveMetricsResponse)
+        return list(response.names)
+
     @_requests.takes(_requests.subscribe)
     async def subscribe(self, request: stream_pb2.SubscribeRequest) -> "AsyncStream":
         return await self.open(request)
@@ -105,6 +121,10 @@ class AsyncStream:
 
     def __aiter__(self) -> AsyncIterator[Event]:
         return (message async for message in self.messages() if isinstance(message, Event))
+
+    def results(self) -> AsyncIterator[Aggregate]:
+        """Of a stream with an aggregation."""
+        return (message async for message in self.messages() if isinstance(message, Aggregate))
 
     async def messages(self) -> AsyncIterator[Message]:
         """The events, with losses, gaps and notices in their places, and the summary last."""

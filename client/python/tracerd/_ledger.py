@@ -5,11 +5,13 @@ import dataclasses
 import random
 import time
 
+from tracerd._aggregates import to_aggregate
 from tracerd._connection import Error
 from tracerd._counters import to_counts
 from tracerd._messages import (Gap, Message, Summary, to_event, to_gap, to_lost, to_notice, to_ns,
                                word_of)
 from tracerd._requests import duration_of
+from tracerd.v1.aggregate_pb2 import Aggregate
 from tracerd.v1.schema_pb2 import Schema
 from tracerd.v1.stream_pb2 import (ENCODING_COLUMNS, EndReason, Ready, SubscribeRequest,
                                    SubscribeResponse)
@@ -39,6 +41,7 @@ class Ledger:
         self._request = request
         self.retry_for = retry_for
         self._schemas: dict[int, Schema] = {}
+        self._parts: list[Aggregate] = []  # of one result
         self._cursor = ""
         self._total = Summary()
         self._delivered = self._lost = 0
@@ -74,6 +77,8 @@ class Ledger:
                 self._schemas[response.schema.id] = response.schema
             case "batch":
                 self._take_batch(response)
+            case "aggregate":
+                self._take_part(response.aggregate)
             case "lost":
                 self._lost += response.lost.count
                 self.pending.append(to_lost(response.lost))
@@ -139,6 +144,20 @@ class Ledger:
         self._delivered += len(events)
         self._heard_ns = events[-1].time_ns
 
+    def _take_part(self, part: Aggregate) -> None:
+        if self._parts and self._parts[0].to != part.to:
+            self._join_parts()
+        self._parts.append(part)
+        self._delivered += part.delivered
+        self._heard_ns = to_ns(part.to)
+        if part.part + 1 >= part.part_count:
+            self._join_parts()
+
+    def _join_parts(self) -> None:
+        if self._parts:
+            self.pending.append(to_aggregate(*self._parts))
+        self._parts = []
+
     def _settle(self, response: SubscribeResponse) -> None:
         part, total = response.summary, self._total
         self._total = Summary(
@@ -165,6 +184,7 @@ class Ledger:
         return "cancelled" if self.stopped else None
 
     def _finish(self, reason: str) -> None:
+        self._join_parts()
         if self._in_gap:
             self.pending += [Gap(name, self._heard_ns, None, "stream_gone") for name in self.events]
         self.summary = dataclasses.replace(self._total, delivered=self._delivered, lost=self._lost,

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from tracerd._aggregates import Aggregate
 from tracerd._counters import Counts
 from tracerd.v1 import event_pb2, schema_pb2, stream_pb2
 
@@ -89,7 +90,7 @@ class Summary:
     throttled: int = 0  # times that the kernel paused sampling
 
 
-Message: TypeAlias = Event | Lost | Gap | Notice | Counts | Summary
+Message: TypeAlias = Event | Lost | Gap | Notice | Counts | Aggregate | Summary
 
 
 def word_of(enum: Any, number: int) -> str:

@@ -8,7 +8,7 @@ from typing import Any, Concatenate, Literal, ParamSpec, TypeVar
 from google.protobuf.duration_pb2 import Duration
 
 from tracerd._counters import Counting, Sampling
-from tracerd.v1 import probe_pb2, stream_pb2
+from tracerd.v1 import aggregate_pb2, metric_pb2, probe_pb2, stream_pb2
 
 Detail = Literal["ppid", "uid", "exe", "cmdline", "ancestors", "unit", "container", "pod"]
 
@@ -75,6 +75,7 @@ def subscribe(*events: str, file: str | Path = "", pids: Iterable[int] | int = (
               duration: float | None = None, queue_bytes: int = 0, budget: float | None = None,
               recorder: str = "", since: float | None = None,
               sampling: Sampling | None = None, counting: Counting | None = None,
+              aggregation: aggregate_pb2.Aggregation | None = None,
               compress: bool = False) -> stream_pb2.SubscribeRequest:
     """Returns a stream once its events are armed.
 
@@ -84,7 +85,7 @@ def subscribe(*events: str, file: str | Path = "", pids: Iterable[int] | int = (
     request = stream_pb2.SubscribeRequest(
         filter=filter, count=count, duration=duration_of(duration), queue_bytes=queue_bytes,
         details=[f"DETAIL_{each.upper()}" for each in _listed(details)], recorder=recorder,
-        since=duration_of(since), compress=compress)
+        since=duration_of(since), compress=compress, aggregation=aggregation)
     (request.events_or_specs if file else request.events).extend(events)
     if file:
         request.scope.file = _path(file)
@@ -101,3 +102,37 @@ def subscribe(*events: str, file: str | Path = "", pids: Iterable[int] | int = (
     if budget is not None:
         request.budget.cpu_share = budget
     return request
+
+
+def aggregation(*, by: Iterable[str] | str = (), values: Iterable[str] | str = (),
+                histograms: Iterable[str] | str = (), buckets: Iterable[float] = (),
+                quantiles: Iterable[float] = (), interval: float | None = None,
+                cumulative: bool = False, max_keys: int = 0) -> aggregate_pb2.Aggregation:
+    """What subscribe() takes to give results instead of events.
+
+    `buckets` are upper bounds, in nanoseconds for a duration. `interval` is in seconds.
+    """
+    bounds = list(buckets)
+    measures = [aggregate_pb2.Measure(field=name, histogram=True, buckets=bounds)
+                for name in _listed(histograms)]
+    measures += [aggregate_pb2.Measure(field=name) for name in _listed(values)]
+    return aggregate_pb2.Aggregation(
+        by=_listed(by), measures=measures, quantiles=quantiles, interval=duration_of(interval),
+        cumulative=cumulative, max_keys=max_keys)
+
+
+def add_metric(name: str, subscription: stream_pb2.SubscribeRequest, *, help: str = "",
+               replace: bool = False, persist: bool = False) -> metric_pb2.AddMetricRequest:
+    """Adds a metric, and returns it. tracerd.subscription() takes what subscribe() does."""
+    spec = metric_pb2.MetricSpec(name=name, subscription=subscription, help=help)
+    return metric_pb2.AddMetricRequest(spec=spec, replace=replace, persist=persist)
+
+
+def read_metrics(*globs: str) -> metric_pb2.ListMetricsRequest:
+    """Returns the values of the metrics whose names match, or of all, by name."""
+    return metric_pb2.ListMetricsRequest(globs=globs, values=True)
+
+
+def remove_metric(*globs: str, if_exists: bool = False) -> metric_pb2.RemoveMetricsRequest:
+    """Removes the metrics whose names match, and returns those names."""
+    return metric_pb2.RemoveMetricsRequest(globs=globs, if_exists=if_exists)

@@ -17,6 +17,11 @@ namespace tracerd::tracectl {
 // "2026-01-02T03:04:05.123456789Z".
 std::string FormatTime(client::Time time);
 
+// A value that is JSON already.
+struct JsonText {
+  std::string text;
+};
+
 // An object whose keys keep the order in which they are added.
 class JsonObject {
  public:
@@ -57,6 +62,7 @@ class JsonObject {
   static std::string Encode(client::Time time) { return Encode(FormatTime(time)); }
   static std::string Encode(double number);
   static std::string Encode(std::chrono::nanoseconds span) { return std::to_string(span.count()); }
+  static std::string Encode(const JsonText& value) { return value.text; }
   static std::string Encode(const JsonObject& object) { return object.Text(); }
 
   template <std::integral T>

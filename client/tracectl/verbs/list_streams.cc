@@ -25,7 +25,8 @@ using Streams = std::vector<client::StreamInfo>;
 std::string AsText(const Streams& streams) {
   if (streams.empty()) return Nothing("no streams");
   std::vector<Row> rows = {{"ID", "OWNER", "USER", "PID", "SINCE", "DELIVERED", "LOST", "HITS/S",
-                            "COST", "BUDGET", "STATE", "RECORDER", "TARGET", "EVENTS", "FILTER"}};
+                            "COST", "BUDGET", "STATE", "RECORDER", "METRIC", "TARGET", "EVENTS",
+                            "FILTER"}};
   for (const client::StreamInfo& stream : streams) {
     rows.push_back({std::to_string(stream.id), OrDash(stream.owner), OrDash(stream.user),
                     stream.client_pid == 0 ? "-" : std::to_string(stream.client_pid),
@@ -33,7 +34,7 @@ std::string AsText(const Streams& streams) {
                     std::to_string(stream.totals.lost), FormatRate(stream.load.hits_per_second),
                     FormatShare(stream.load.cpu_share),
                     stream.budget.cpu_share ? FormatShare(*stream.budget.cpu_share) : "off",
-                    std::string(StateOf(stream)), OrDash(stream.recorder),
+                    std::string(StateOf(stream)), OrDash(stream.recorder), OrDash(stream.metric),
                     DescribeTarget(stream.target), Join(stream.events, ","), stream.filter});
   }
   return FormatTable(rows);
