@@ -14,7 +14,7 @@ add_custom_command(OUTPUT ${assets}
   COMMENT "Bundling the web page"
   VERBATIM)
 
-tracerd_library(tracectl_web . tracectl_output)
+tracerd_library(tracectl_web . tracectl_output tracectl_profile tracerd_aggregate)
 target_sources(tracectl_web PRIVATE ${assets})
 
 if(TRACERD_INSTALL)

@@ -29,7 +29,7 @@ class Browser:
     """Elements are named by CSS selectors. Whatever acts on one first waits for it."""
 
     def __init__(self, *flags: str) -> None:
-        options = ChromeOptions()
+        options: Any = ChromeOptions()
         options.binary_location = _find("chromium")
         # Chromium refuses to start its sandbox as root.
         for flag in [*_FLAGS, *flags] + ["--no-sandbox"] * (os.geteuid() == 0):
@@ -78,14 +78,14 @@ class Browser:
         self._act(selector, None, lambda element: element.send_keys("\ue009a\ue000\ue003", keys))
 
     def press(self, *keys: str) -> None:
-        ActionChains(self.driver).send_keys(*keys).perform()
+        ActionChains(self.driver).send_keys(*keys).perform()  # type: ignore[no-untyped-call]
 
     def errors(self) -> list[str]:
         """Since the last call: exceptions, and whatever the content security policy blocked."""
         return [entry["message"] for entry in self.driver.get_log("browser")
                 if entry["level"] == "SEVERE" and entry["source"] != "network"]
 
-    def _act(self, selector: str, text: str | None, action: Callable[[Any], None]) -> None:
+    def _act(self, selector: str, text: str | None, action: Callable[[Any], Any]) -> None:
         def attempt() -> bool:
             try:
                 for element in self.driver.find_elements(By.CSS_SELECTOR, selector):
