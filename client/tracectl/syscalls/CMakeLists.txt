@@ -1,0 +1,1 @@
+tracerd_library(tracectl_syscalls . tracectl_core tracectl_ranking tracerd_syscall_table)
