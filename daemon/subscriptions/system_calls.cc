@@ -1,9 +1,12 @@
 #include "daemon/subscriptions/system_calls.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <memory>
 #include <utility>
 
+#include "daemon/syscalls/channels.h"
 #include "daemon/syscalls/copier.h"
 #include "daemon/syscalls/plan.h"
 #include "daemon/syscalls/row.h"
@@ -29,15 +32,21 @@ absl::StatusOr<PlannedUnit> PlanSystemCalls(kernel::Kernel& kernel) {
   return planned;
 }
 
-void AddSystemCallNotices(const std::vector<Event>& events, Reports& notices) {
+void AddSystemCallNotices(const kernel::Kernel& kernel, const std::vector<Event>& events,
+                          Reports& notices) {
   if (std::ranges::count(events, syscalls::kEventName, &Event::name) == 0) return;
   const absl::Status bpf = syscalls::Copier::Check();
   if (bpf.ok()) return;
-  notices.push_back(MakeNotice(
-      "no_bpf", syscalls::kEventName,
-      MessageOf(bpf) +
-          "; socket addresses will be missing, and so will paths if the kernel has neither kprobes "
-          "nor string fields; for the service, the drop-in bpf.conf allows BPF"));
+  const char* paths =
+      syscalls::HasStringFields(kernel.tracefs)
+          ? ", paths are cut at 63 bytes, and a '.' in a path may stand for an unprintable byte"
+      : kernel.features.kretprobes.available
+          ? ""
+          : ", and so are paths, since the kernel has neither kprobes nor string fields";
+  notices.push_back(MakeNotice("no_bpf", syscalls::kEventName,
+                               fmt::format("{}; without BPF, socket addresses are missing{}; for "
+                                           "the service, the drop-in bpf.conf allows it",
+                                           MessageOf(bpf), paths)));
 }
 
 }  // namespace tracerd::subscriptions

@@ -20,6 +20,7 @@ inline bool IsSystemCalls(const Unit& unit) {
 absl::StatusOr<PlannedUnit> PlanSystemCalls(kernel::Kernel& kernel);
 
 // Says what a stream of these events will lack, if the daemon cannot use BPF.
-void AddSystemCallNotices(const std::vector<Event>& events, Reports& notices);
+void AddSystemCallNotices(const kernel::Kernel& kernel, const std::vector<Event>& events,
+                          Reports& notices);
 
 }  // namespace tracerd::subscriptions

@@ -51,6 +51,12 @@ std::optional<Channel> ReadStringFields(const kernel::Tracefs& tracefs, const Si
   return format.ok() ? StringFieldChannel(call, *format) : std::nullopt;
 }
 
+void AddStringFields(const kernel::Tracefs& tracefs, Channels& channels) {
+  for (const Signature& call : AllSignatures()) {
+    if (auto channel = ReadStringFields(tracefs, call)) channels.all.push_back(*std::move(channel));
+  }
+}
+
 // The compiler gives each of the three its own way into their common part. A `struct filename`
 // begins with the kernel's copy of the path, and the program's pointer to it.
 absl::Status AddGetname(kernel::Kernel& kernel, Channels& channels) {
@@ -79,16 +85,12 @@ absl::Status AddGetname(kernel::Kernel& kernel, Channels& channels) {
 absl::Status AddPaths(kernel::Kernel& kernel, Channels& channels) {
   const absl::Status bpf = Copier::Check();
   channels.has_bpf = bpf.ok();
-  if (ReadStringFields(kernel.tracefs, *FindSignature(SYS_openat))) {
-    for (const Signature& call : AllSignatures()) {
-      if (auto channel = ReadStringFields(kernel.tracefs, call)) {
-        channels.all.push_back(*std::move(channel));
-      }
-    }
+  if (HasStringFields(kernel.tracefs)) {
+    if (!bpf.ok()) AddStringFields(kernel.tracefs, channels);
     return absl::OkStatus();
   }
   const absl::Status getname = AddGetname(kernel, channels);
-  channels.paths_by_bpf = getname.ok() ? CopiedPaths::kOfStat : CopiedPaths::kAll;
+  if (getname.ok()) channels.paths_by_bpf = CopiedPaths::kOfStat;
   // Where BPF is only forbidden, the stream goes without paths, and has a notice.
   if (getname.ok() || bpf.ok() || absl::IsPermissionDenied(bpf)) return absl::OkStatus();
   return FailedPrecondition(
@@ -102,6 +104,10 @@ absl::Status AddPaths(kernel::Kernel& kernel, Channels& channels) {
 }
 
 }  // namespace
+
+bool HasStringFields(const kernel::Tracefs& tracefs) {
+  return ReadStringFields(tracefs, *FindSignature(SYS_openat)).has_value();
+}
 
 std::optional<Channel> StringFieldChannel(const Signature& call, const tracefs::Format& format) {
   std::vector<std::string> fields;

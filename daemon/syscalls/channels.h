@@ -3,9 +3,10 @@
 // All calls come from the two `raw_syscalls` tracepoints, since closing one for each call would
 // take a grace period each. Paths come in the first of these ways that works:
 //
-//  1. the string fields of the calls' own tracepoints, which cut a path short;
-//  2. a return probe on getname_flags;
-//  3. the BPF program of copier.h, which in any case brings socket addresses.
+//  1. a return probe on getname_flags, in kernels from before the string fields;
+//  2. the BPF program of copier.h, which in any case brings socket addresses;
+//  3. the string fields of the calls' own tracepoints. They come last because they cut a path short
+//     and rewrite its unprintable bytes, and because each is a tracepoint to close.
 
 #pragma once
 
@@ -37,11 +38,13 @@ struct Channels {
   std::vector<Channel> all;
   std::shared_ptr<kernel::Definition> getname;  // may be null
   bool has_bpf = false;
-  CopiedPaths paths_by_bpf = CopiedPaths::kNone;
+  CopiedPaths paths_by_bpf = CopiedPaths::kAll;
 };
 
 // Fails with UNSUPPORTED_KERNEL, and says what is lacking. Arms nothing.
 absl::StatusOr<Channels> ChooseChannels(kernel::Kernel& kernel);
+
+bool HasStringFields(const kernel::Tracefs& tracefs);
 
 // The channel for a call's own entry tracepoint, if that has a string field for each of its paths.
 std::optional<Channel> StringFieldChannel(const Signature& call, const tracefs::Format& format);

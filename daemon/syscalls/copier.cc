@@ -293,8 +293,7 @@ perf_event_attr Copier::OutputAttributes(perf_event_attr sampler) {
 bool Copier::IsCopied(const Signature& call, size_t index) const {
   if (call.copies[index] == kNone) return false;
   if (paths_ == CopiedPaths::kAll || !IsPath(call.argument(call.copies[index]))) return true;
-  return paths_ == CopiedPaths::kOfStat &&
-         (call.number == SYS_newfstatat || call.number == SYS_statx);
+  return call.number == SYS_newfstatat || call.number == SYS_statx;
 }
 
 absl::Status Copier::MakeMaps() {

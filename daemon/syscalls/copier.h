@@ -30,7 +30,6 @@ std::optional<CopiedMemory> ParseCopiedMemory(std::string_view raw);
 
 // The paths that no other way brings.
 enum class CopiedPaths : uint8_t {
-  kNone,
   kOfStat,  // an empty one, which is how libc writes fstat(), passes over getname_flags
   kAll,
 };
@@ -60,7 +59,7 @@ class Copier {
   absl::Status MakeMaps();
   absl::Status FillMaps(const capture::EventSet& outputs) const;
 
-  CopiedPaths paths_ = CopiedPaths::kNone;
+  CopiedPaths paths_ = CopiedPaths::kAll;
   std::optional<kernel::Credentials> viewer_;
   UniqueFd recipes_;    // by the number of a call
   UniqueFd processes_;  // by pid

@@ -2,8 +2,10 @@
 
 import base64
 import collections
+import errno
 import re
 import signal
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -29,18 +31,18 @@ def check_descriptors(bench, ctl):
     assert out.records[-1]["complete"]
 
 
-def check_paths(bench, ctl):
+def check_paths(bench, ctl, by_string_fields=False):
     out = ctl.json("syscalls", "--", build_scenes(bench), "paths")
     here = str(bench.folder)
     one, long, hostile = [call for call in calls(out, "openat") if "O_CREAT" in call["args"][2]][:3]
     assert one["args"] == [f"3<{here}/dir>", '"./one"', "O_WRONLY|O_CREAT|O_TRUNC", "0600"]
     assert one["file"] == one["result_path"] == marks(out)[1] == f"{here}/dir/one"
-    if has_string_fields(bench):
+    if by_string_fields:
         assert ("x" * 200).startswith(long["path"]) and len(long["path"]) > 50
         assert {"path", "file", "result_path"} <= set(long["truncated"])
     else:
         assert marks(out)[2] == f"{here}/{'x' * 200}" and "truncated" not in long
-    assert base64.b64decode(hostile["raw"]["path"]) == b"bad\n\x1b\xff>"
+        assert base64.b64decode(hostile["raw"]["path"]) == b"bad\n\x1b\xff>"
 
     [rename], [link], [access] = (calls(out, name)[-1:] for name in ("renameat", "symlink", "access"))
     assert (rename["file"], rename["file2"]) == (f"{here}/dir/one", f"{here}/two")
@@ -53,7 +55,8 @@ def check_paths(bench, ctl):
         assert call["args"][0].startswith((argument, "<missing:unreadable>"))
     assert calls(out, "mkdir")[-1]["file"] == f"{here}/dir/untouched"
     assert calls(out, "readlink")[-1].get("path") in ("../link", None)
-    assert calls(out, "newfstatat")[-1]["file"] == f"{here}/dir/page"
+    if not out.of_type("notice"):
+        assert calls(out, "newfstatat")[-1]["file"] == f"{here}/dir/page"
     [unknown] = calls(out, "syscall_999")
     assert unknown["errno"] == "ENOSYS" and unknown["args"] == [hex(n) for n in range(1, 7)]
 
@@ -103,6 +106,37 @@ def test_scenes_in_a_guest(guest):
     for check in check_descriptors, check_paths, check_sockets:
         check(guest, ctl)
     check_earlier(guest, ctl, lambda process: f"--filter=pid == {process.pid}")
+
+
+def start_without_bpf(bench, error):
+    return bench.start_daemon(wrapper=[bench.build("without_bpf.c"), error]).ctl
+
+
+def check_without_bpf(bench):
+    ctl = start_without_bpf(bench, errno.EPERM)
+    out = ctl.json("syscalls", "--", build_scenes(bench), "sockets")
+    [notice] = out.of_type("notice")
+    assert notice["code"] == "no_bpf" and "bpf.conf" in notice["message"]
+    assert "socket_address" in calls(out, "connect")[0]["missing"]
+    if "neither kprobes nor string fields" in notice["message"]:
+        assert all("path" in call["missing"] for call in calls(out, "openat"))
+    else:
+        check_paths(bench, ctl, has_string_fields(bench))
+
+
+def test_where_bpf_is_forbidden(host):
+    check_without_bpf(host)
+
+
+def test_where_bpf_is_forbidden_in_a_guest(guest):
+    check_without_bpf(guest)
+
+
+def test_a_kernel_with_no_way_to_capture_paths_is_named(host):
+    if has_string_fields(host) or "kprobe_events" in host.read_tracefs("README"):
+        pytest.skip("this kernel has a way that needs no BPF")
+    error = start_without_bpf(host, errno.ENOSYS).refused("syscalls", "--", "true")
+    assert "CONFIG_KPROBE_EVENTS" in error and "CONFIG_BPF_EVENTS" in error
 
 
 def test_a_cgroup_is_a_target(guest_6_1):
@@ -192,6 +226,19 @@ def test_signals(host, ctl):
     assert [(one["signal"], one["code"]) for one in out.of_type("signal")] == [
         ("SIGUSR1", "SI_TKILL"), ("SIGSEGV", "SEGV_MAPERR")]
     assert calls(out, "tgkill")[0]["args"][2] == "SIGUSR1" and len(calls(out, "rt_sigreturn")) == 1
+
+
+def test_faults(host, ctl):
+    # The test's own folder may be in memory, where no fault is major.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        out = ctl.json("syscalls", "--faults", "mmap", "--record", "faults.rec", "--", "env", "-C",
+                       folder, build_scenes(host), "faults")
+    touches = [(fault["kind"], fault.get("file"), fault.get("offset"))
+               for fault in out.of_type("fault") if fault.get("function") == "touch"]
+    assert touches == [("minor", f"{folder}/mapped", 4 * 4096 + 5),
+                       ("major", f"{folder}/mapped", 44 * 4096 + 7), ("minor", None, None)]
+    text = ctl.text("syscalls", "--faults", "-i", "faults.rec").stdout
+    assert re.search(rf": major fault in touch at 0x\w+007<{folder}/mapped> offset 0x2c007\n", text)
 
 
 def test_a_32_bit_program_s_calls_are_not_misnamed(host, ctl):

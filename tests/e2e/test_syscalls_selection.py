@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from harness.fleet import Fleet
 from harness.secured import NOBODY, Secured
 from harness.syscalls import build_scenes, calls, marks
 
@@ -69,6 +70,18 @@ def test_bad_input(host, ctl):
         assert cause in ctl.refused("syscalls", *words, "--", "touch", "ran"), words
     assert not (host.folder / "ran").exists()
     assert "tracerd:syscall" in ctl.refused("syscalls", "-i", "other.rec")
+
+
+def test_a_remote_client_gets_the_paths(host):
+    fleet = Fleet(host)
+    _, address = fleet.start()
+    process = host.spawn(build_scenes(host), "earlier")
+    process.read_line()
+    stream = fleet.ctl(address).open("syscalls", "-p", process.pid, "--path", "a", "--with", "uid")
+    process.write(b"\n")
+    call = stream.next("syscall")
+    assert (call["host"], call["uid"], call["fd_path"]) == (address, 0, f"{host.folder}/a")
+    stream.stop()
 
 
 def test_a_user_sees_the_calls_of_their_own_processes_only(host, puppet):

@@ -33,12 +33,13 @@ PageFault ReadFault(const client::Event& event) {
   PageFault fault{.major = event.probe() == kMajorFaults,
                   .ip = Number(event, "ip").value_or(0),
                   .address = Number(event, "address").value_or(0),
-                  .offset = Number(event, "offset")};
+                  .offset = Number(event, "mapped_offset")};
   const client::Stack* stack = event.stack();
   if (stack != nullptr && !stack->frames.empty()) fault.frame = stack->frames.data();
-  if (const std::optional<client::Value> file = event.Find("file")) {
+  if (const std::optional<client::Value> file = event.Find("mapped_file")) {
     fault.file = {file->bytes(), file->truncated(), file->missing()};
   }
+  if (fault.file.bytes.empty()) fault.offset.reset();
   return fault;
 }
 

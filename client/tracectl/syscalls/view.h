@@ -28,7 +28,7 @@ struct PageFault {
   uint64_t ip = 0;
   uint64_t address = 0;
   const client::Frame* frame = nullptr;  // of `ip`, if that is known
-  SystemCall::Text file;                 // that is mapped at `address`, or such as "[heap]"
+  SystemCall::Text file;                 // that is mapped at `address`; empty for anonymous memory
   std::optional<uint64_t> offset;        // in that file
 };
 

@@ -1,6 +1,7 @@
 // tracectl syscalls
 
 #include "client/tracectl/option_values.h"
+#include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "client/tracectl/syscalls/consumer.h"
 #include "client/tracectl/verbs/verbs.h"
 
@@ -71,7 +72,9 @@ Verb SyscallsVerb() {
           .summary = "Show system calls and signals, as strace does",
           .words = {"[CALL...]", 0, Words::kAny},
           .takes_command = true,
-          .options = OwnOptions(*settings) + StreamOptions(settings->stream) +
+          .options = OwnOptions(*settings) +
+                     Without(StreamOptions(settings->stream),
+                             {"--stack", "--stack-size", "--frequency", "--period", "--regs"}) +
                      AnalysisOptions(settings->stream),
           .notes = kNotes,
           .run = [settings](const Invocation& invocation) { return Run(invocation, *settings); }};
