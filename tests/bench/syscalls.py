@@ -33,5 +33,6 @@ def syscalls(lab: Lab) -> Iterator[Row]:
     what = "Time added to a system call that is shown"
     yield Row(what, ours, "ns", "strace", added_ns("strace", "-o", lab.output), most_ratio=0.2)
     # perf trace keeps the pace by losing calls. It mounts tracefs, if nobody has.
-    theirs = added_ns("unshare", "--mount", *perf(lab), "trace", "-o", lab.output, "--", whole=False)
+    theirs = added_ns("unshare", "--mount", *perf(lab), "trace", "-o", lab.output, "--",
+                      whole=False)
     yield Row(what, ours, "ns", "perf trace", theirs, most_ratio=1)

@@ -44,7 +44,7 @@ def check_paths(bench, ctl, by_string_fields=False):
         assert marks(out)[2] == f"{here}/{'x' * 200}" and "truncated" not in long
         assert base64.b64decode(hostile["raw"]["path"]) == b"bad\n\x1b\xff>"
 
-    [rename], [link], [access] = (calls(out, name)[-1:] for name in ("renameat", "symlink", "access"))
+    rename, link, access = (calls(out, name)[-1] for name in ("renameat", "symlink", "access"))
     assert (rename["file"], rename["file2"]) == (f"{here}/dir/one", f"{here}/two")
     assert (link["path"], link["file"]) == ("nowhere", f"{here}/link")
     assert access["args"] == ['"../absent"', "R_OK|X_OK"]
@@ -214,7 +214,7 @@ def test_text(host, ctl):
     here = re.escape(str(host.folder))
     for line in (rf'openat\(AT_FDCWD<{here}>, "hosts", O_RDONLY\) = 3<{here}/hosts> <0\.\d{{6}}>',
                  rf"read\(3<{here}/hosts>, 0x\w+, \d+\) = 174 <\d\.\d{{6}}>",
-                 r'access\("/etc/ld.so.preload", R_OK\) = -1 ENOENT \(No such file or directory\) .*',
+                 r'access\("/etc/ld.so.preload", R_OK\) = -1 ENOENT \(No such file or .*',
                  r"exit_group\(0\) = \?"):
         assert re.search(rf"^ +cat +\d+ \[\d+\] +\d+\.\d+: {line}$", text, re.M), (line, text)
     text = ctl.text("syscalls", "--", build_scenes(host), "paths").stdout

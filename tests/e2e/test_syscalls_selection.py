@@ -38,7 +38,8 @@ def test_selections(host, recorded):
     for glob, names in ((f"{host.folder}/dir/o*", ["openat", "lseek", "renameat"]),
                         ("two", ["renameat", "unlink"])):
         assert [call["name"] for call in calls(recorded("--path", glob))] == names
-    assert "left out 3 calls" in recorded("--path", "/*").stderr
+    # These two have no readable path, and the call without a name could be either.
+    assert "left out 3 calls" in recorded("rmdir,chroot", "--path", "/*").stderr
 
 
 def test_the_daemon_selects_slow_calls(host, ctl):
