@@ -57,28 +57,34 @@ void AddStringFields(const kernel::Tracefs& tracefs, Channels& channels) {
   }
 }
 
-// The compiler gives each of the three its own way into their common part. A `struct filename`
-// begins with the kernel's copy of the path, and the program's pointer to it.
+// A `struct filename` begins with the kernel's copy of the path, and the program's pointer to it.
+absl::StatusOr<std::unique_ptr<kernel::Definition>> DefineGetname(kernel::Group& group) {
+  // The compiler may split off the function's body, which callers in its file then use directly, or
+  // else copy it into its two wrappers, of which later kernels have one.
+  const std::vector<std::string> choices[] = {{"getname_flags.part.0"},
+                                              {"getname_flags", "getname_uflags", "getname"},
+                                              {"getname_flags", "getname_uflags"}};
+  absl::StatusOr<std::unique_ptr<kernel::Definition>> definition;
+  for (std::vector<std::string> sites : choices) {
+    for (std::string& site : sites) {
+      site += " name=$retval:s64 pointer=+8($retval):u64 text=+0(+0($retval)):string";
+    }
+    definition = group.Define(kernel::ProbeKind::kKernelReturn, sites);
+    if (definition.ok()) break;
+  }
+  return definition;
+}
+
 absl::Status AddGetname(kernel::Kernel& kernel, Channels& channels) {
   if (!kernel.features.kretprobes.available) {
     return FailedPrecondition("UNSUPPORTED_KERNEL", "it has no kprobes (CONFIG_KPROBE_EVENTS)");
   }
-  std::vector<std::string> sites;
-  for (const std::string function : {"getname_flags", "getname", "getname_uflags"}) {
-    sites.push_back(function +
-                    " name=$retval:s64 pointer=+8($retval):u64 text=+0(+0($retval)):string");
-  }
-  auto definition = kernel.group->Define(kernel::ProbeKind::kKernelReturn, sites);
-  if (!definition.ok()) {  // later kernels have inlined getname
-    sites.erase(sites.begin() + 1);
-    definition = kernel.group->Define(kernel::ProbeKind::kKernelReturn, sites);
-  }
-  RETURN_IF_ERROR(definition.status());
+  ASSIGN_OR_RETURN(std::unique_ptr<kernel::Definition> definition, DefineGetname(*kernel.group));
   std::optional<Channel> channel =
-      MakeChannel(Role::kGetname, (*definition)->format(), {"name", "pointer", "text"});
+      MakeChannel(Role::kGetname, definition->format(), {"name", "pointer", "text"});
   if (!channel) return FailedPrecondition("UNSUPPORTED_KERNEL", "the probe lacks its fields");
   channels.all.push_back(*std::move(channel));
-  channels.getname = *std::move(definition);
+  channels.getname = std::move(definition);
   return absl::OkStatus();
 }
 

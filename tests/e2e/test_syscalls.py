@@ -61,6 +61,13 @@ def check_paths(bench, ctl, by_string_fields=False):
     assert unknown["errno"] == "ENOSYS" and unknown["args"] == [hex(n) for n in range(1, 7)]
 
 
+def check_each_kind_of_path(bench, ctl):
+    out = ctl.json("syscalls", "--path", "/no/*", "--", build_scenes(bench), "absent")
+    assert [call["path"] for call in calls(out)] == ["/no/such"] * 23, [
+        call["name"] for call in calls(out)]
+    assert [call["path2"] for call in calls(out)[-2:]] == ["/no/other"] * 2
+
+
 def check_sockets(bench, ctl):
     out = ctl.json("syscalls", "--", build_scenes(bench), "sockets")
     server, client = (f"127.0.0.1:{port}" for port in out.stderr.split())
@@ -96,14 +103,17 @@ def check_earlier(bench, ctl, *target):
     assert blocked["missing"] == {"duration_ns": "entry_not_seen"}
 
 
-@pytest.mark.parametrize("check", [check_descriptors, check_paths, check_sockets])
+SCENES = [check_descriptors, check_paths, check_each_kind_of_path, check_sockets]
+
+
+@pytest.mark.parametrize("check", SCENES)
 def test_scene(host, ctl, check):
     check(host, ctl)
 
 
 def test_scenes_in_a_guest(guest):
     ctl = guest.start_daemon().ctl
-    for check in check_descriptors, check_paths, check_sockets:
+    for check in SCENES:
         check(guest, ctl)
     check_earlier(guest, ctl, lambda process: f"--filter=pid == {process.pid}")
 
@@ -128,8 +138,8 @@ def test_where_bpf_is_forbidden(host):
     check_without_bpf(host)
 
 
-def test_where_bpf_is_forbidden_in_a_guest(guest):
-    check_without_bpf(guest)
+def test_where_bpf_is_forbidden_in_a_guest(guest_6_1):
+    check_without_bpf(guest_6_1)
 
 
 def test_a_kernel_with_no_way_to_capture_paths_is_named(host):

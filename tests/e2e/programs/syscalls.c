@@ -107,6 +107,18 @@ static void paths(void) {
   syscall(999, 1, 2, 3, 4, 5, 6);
 }
 
+static void absent(void) {
+  // Each fails, after it has read its paths.
+  const long plain[] = {SYS_open, SYS_chdir, SYS_rmdir, SYS_unlink, SYS_chmod, SYS_chown, SYS_statfs,
+                        SYS_truncate, SYS_execve, SYS_mknod, SYS_listxattr, SYS_utimes};
+  for (size_t i = 0; i < sizeof plain / sizeof *plain; ++i) syscall(plain[i], "/no/such", 0, 0);
+  const long at[] = {SYS_openat, SYS_mkdirat, SYS_unlinkat, SYS_fchownat, SYS_newfstatat, SYS_statx,
+                     SYS_faccessat, SYS_utimensat, SYS_execveat};
+  for (size_t i = 0; i < sizeof at / sizeof *at; ++i) syscall(at[i], AT_FDCWD, "/no/such", 0, 0, 0);
+  syscall(SYS_link, "/no/such", "/no/other");
+  syscall(SYS_rename, "/no/such", "/no/other");
+}
+
 static int listen_on_loopback(struct sockaddr_in* address) {
   socklen_t size = sizeof *address;
   *address = (struct sockaddr_in){AF_INET, 0, {htonl(INADDR_LOOPBACK)}};
@@ -187,7 +199,7 @@ int main(int argc, char** argv) {
   self = argv[0];
   const struct { const char* name; void (*play)(void); } scenes[] = {
       {"descriptors", descriptors}, {"executed", executed}, {"paths", paths}, {"sockets", sockets},
-      {"earlier", earlier}, {"signals", signals}, {"faults", faults}};
+      {"earlier", earlier}, {"signals", signals}, {"faults", faults}, {"absent", absent}};
   for (size_t i = 0; argc == 2 && i < sizeof scenes / sizeof *scenes; ++i) {
     if (strcmp(argv[1], scenes[i].name) == 0) return scenes[i].play(), 0;
   }
