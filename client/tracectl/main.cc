@@ -50,6 +50,7 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
       ReportVerb(),
       CallsVerb(),
       // System calls
+      SyscallsVerb(),
       // The scheduler, memory and locks
       SchedVerb(),
       KmemVerb(),

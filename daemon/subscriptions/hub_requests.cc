@@ -130,7 +130,7 @@ Reports Hub::FirstNotices(const v1::SubscribeRequest& request, const Settings& s
                                  "before Linux 6.12, a process's hits can go unseen once one of "
                                  "its threads or children has exited"));
   }
-  AddSystemCallNotices(settings.events, notices);
+  AddSystemCallNotices(kernel_, settings.events, notices);
   return notices;
 }
 

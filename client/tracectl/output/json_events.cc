@@ -8,6 +8,7 @@
 #include "client/tracectl/output/field_format.h"
 #include "client/tracectl/output/field_formatter.h"
 #include "client/tracectl/output/json.h"
+#include "client/tracectl/output/task_text.h"
 #include "lib/base/text.h"
 
 namespace tracerd::tracectl {
@@ -85,28 +86,8 @@ struct TaskText {
   std::vector<Entry> entries;
 };
 
-std::string TaskMembers(const client::Task& task) {
-  const auto ancestor_json = [](const client::Ancestor& ancestor) {
-    return JsonObject().Add("pid", ancestor.pid).Add("comm", ancestor.comm);
-  };
-  JsonObject object;
-  object.AddIfSet("host", task.host)
-      .Add("pid", task.pid)
-      .Add("tid", task.tid)
-      .Add("comm", task.comm);
-  if (task.ppid) object.Add("ppid", *task.ppid);
-  if (task.uid) object.Add("uid", *task.uid);
-  if (task.exe) object.Add("exe", *task.exe);
-  if (task.unit) object.Add("unit", *task.unit);
-  if (task.container) object.Add("container", *task.container);
-  if (task.pod) object.Add("pod", *task.pod);
-  object.AddIfSet("cmdline", task.cmdline)
-      .AddIfSet("ancestors", Map(task.ancestors, ancestor_json));
-  return "," + object.members() + R"(,"fields":{)";
-}
-
 TaskText FormatTask(const client::Task& task) {
-  TaskText text{.members = TaskMembers(task)};
+  TaskText text{.members = "," + TaskJson(task).members() + R"(,"fields":{)"};
   const auto index = [](size_t i) { return "[" + std::to_string(i) + "]"; };
   for (const auto& [key, reason] : task.missing) text.AddEntry(kMissing, key, "", Name(reason));
   for (const std::string& key : task.truncated) text.AddEntry(kTruncated, key, "", "");
@@ -266,6 +247,26 @@ class JsonFormatter : public EventFormatter, public FieldFormatter {
 };
 
 }  // namespace
+
+JsonObject TaskJson(const client::Task& task) {
+  const auto ancestor_json = [](const client::Ancestor& ancestor) {
+    return JsonObject().Add("pid", ancestor.pid).Add("comm", ancestor.comm);
+  };
+  JsonObject object;
+  object.AddIfSet("host", task.host)
+      .Add("pid", task.pid)
+      .Add("tid", task.tid)
+      .Add("comm", task.comm);
+  if (task.ppid) object.Add("ppid", *task.ppid);
+  if (task.uid) object.Add("uid", *task.uid);
+  if (task.exe) object.Add("exe", *task.exe);
+  if (task.unit) object.Add("unit", *task.unit);
+  if (task.container) object.Add("container", *task.container);
+  if (task.pod) object.Add("pod", *task.pod);
+  object.AddIfSet("cmdline", task.cmdline)
+      .AddIfSet("ancestors", Map(task.ancestors, ancestor_json));
+  return object;
+}
 
 std::unique_ptr<EventFormatter> MakeJsonFormatter(bool quote_int64, EventTest wanted) {
   return std::make_unique<JsonFormatter>(quote_int64, std::move(wanted));

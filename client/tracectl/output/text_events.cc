@@ -10,6 +10,7 @@
 #include "client/tracectl/output/event_formatter.h"
 #include "client/tracectl/output/field_format.h"
 #include "client/tracectl/output/field_formatter.h"
+#include "client/tracectl/output/task_text.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 
@@ -169,13 +170,6 @@ void AppendDetails(const client::Task& task, TextBuffer& out) {
   if (out.size() != start) out.Append(')');
 }
 
-std::string TaskHead(const client::Task& task) {
-  const std::string comm = task.missing.contains("comm") ? "<unknown>" : Printable(task.comm);
-  const std::string ids =
-      task.pid == task.tid ? std::to_string(task.pid) : fmt::format("{}/{}", task.pid, task.tid);
-  return fmt::format("{}{}{:>16} {:>7} [", task.host, task.host.empty() ? "" : " ", comm, ids);
-}
-
 class TextFormatter : public EventFormatter {
  public:
   void Append(const client::Batch& batch, TextBuffer& out) override {
@@ -237,10 +231,7 @@ class TextFormatter : public EventFormatter {
   void PrepareTasks(const client::Batch& batch) {
     tasks_.clear();
     for (const client::Task& task : batch.tasks()) {
-      TextBuffer tail;
-      AppendDetails(task, tail);
-      tail.Append('\n');
-      tasks_.push_back({PaddedText(TaskHead(task)), PaddedText(std::string(tail.view()))});
+      tasks_.push_back({PaddedText(TaskHead(task)), PaddedText(TaskTail(task))});
     }
   }
 
@@ -296,6 +287,20 @@ std::string FormatDuration(uint64_t ns) {
   TextBuffer text;
   AppendDuration(ns, text);
   return std::string(text.view());
+}
+
+std::string TaskHead(const client::Task& task) {
+  const std::string comm = task.missing.contains("comm") ? "<unknown>" : Printable(task.comm);
+  const std::string ids =
+      task.pid == task.tid ? std::to_string(task.pid) : fmt::format("{}/{}", task.pid, task.tid);
+  return fmt::format("{}{}{:>16} {:>7} [", task.host, task.host.empty() ? "" : " ", comm, ids);
+}
+
+std::string TaskTail(const client::Task& task) {
+  TextBuffer tail;
+  AppendDetails(task, tail);
+  tail.Append('\n');
+  return std::string(tail.view());
 }
 
 std::unique_ptr<EventFormatter> MakeTextFormatter() { return std::make_unique<TextFormatter>(); }
