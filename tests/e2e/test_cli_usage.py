@@ -71,7 +71,7 @@ def test_each_verb_has_help_whose_examples_it_accepts(unconnected, verb):
     (["stream", "in", "--output", "no/such/file"], "cannot write to 'no/such/file'"),
     (["stream", "in", "--budget", "10"], "such as 25%"),
     (["stream", "in", "--budget", "nan%"], "such as 25%"),
-    (["stream", "in", "--wait"], "--wait needs --cgroup or --unit"),
+    (["stream", "in", "--wait"], "--wait needs --cgroup, --unit, --container or --pod"),
     (["stream", "in", "--since", "5m"], "--since needs --recorder"),
     (["record", "in"], "record needs --output FILE"),
     (["record", "in", "--output", "-", "-o", "json"], "a recording is binary"),
