@@ -1,5 +1,6 @@
 #include "daemon/counters/model_events.h"
 
+#include <dlfcn.h>
 #include <fmt/format.h>
 
 #include <mutex>
@@ -24,21 +25,36 @@ struct Encoding {
 
 std::mutex mutex;
 
+// Its tables take over 1 MB of relocated memory, which a daemon that is never asked is spared.
+void* Library() {
+  static void* const kLibrary = dlopen("libpfm.so.4", RTLD_NOW);
+  return kLibrary;
+}
+
+#define PFM(name) reinterpret_cast<decltype(&pfm_##name)>(dlsym(Library(), "pfm_" #name))
+
 bool IsReady() {
-  static const bool kReady = pfm_initialize() == PFM_SUCCESS;
+  static const bool kReady = Library() != nullptr && PFM(initialize)() == PFM_SUCCESS;
   return kReady;
+}
+
+// The library takes any r with hexadecimal digits for a raw code, `read` too.
+bool IsRawCode(int index) {
+  pfm_event_info_t event{.size = sizeof event};
+  return PFM(get_event_info)(index, PFM_OS_PERF_EVENT, &event) == PFM_SUCCESS &&
+         event.pmu == PFM_PMU_PERF_EVENT_RAW;
 }
 
 void AddEvents(const pfm_pmu_info_t& pmu, std::vector<ModelEvent>& events) {
   // A name without a PMU is looked for in each in turn, so the first needs none.
   const std::string prefix = events.empty() ? "" : fmt::format("{}::", pmu.name);
-  for (int index = pmu.first_event; index != -1; index = pfm_get_event_next(index)) {
+  for (int index = pmu.first_event; index != -1; index = PFM(get_event_next)(index)) {
     pfm_event_info_t event{.size = sizeof event};
-    if (pfm_get_event_info(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS) continue;
+    if (PFM(get_event_info)(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS) continue;
     const size_t before = events.size();
     for (int i = 0; i < event.nattrs; ++i) {
       pfm_event_attr_info_t mask{.size = sizeof mask};
-      if (pfm_get_event_attr_info(index, i, PFM_OS_PERF_EVENT, &mask) == PFM_SUCCESS &&
+      if (PFM(get_event_attr_info)(index, i, PFM_OS_PERF_EVENT, &mask) == PFM_SUCCESS &&
           mask.type == PFM_ATTR_UMASK) {
         events.push_back({fmt::format("{}{}.{}", prefix, event.name, mask.name),
                           mask.desc != nullptr ? mask.desc : ""});
@@ -59,9 +75,9 @@ std::optional<Counter> FindModelEvent(const std::string& name) {
   Encoding encoding{.attributes = &encoded, .size = sizeof encoding};
   constexpr int kAllLevels = PFM_PLM0 | PFM_PLM3 | PFM_PLMH;
   if (!IsReady() ||
-      pfm_get_os_event_encoding(name.c_str(), kAllLevels, PFM_OS_PERF_EVENT, &encoding) !=
+      PFM(get_os_event_encoding)(name.c_str(), kAllLevels, PFM_OS_PERF_EVENT, &encoding) !=
           PFM_SUCCESS ||
-      encoded.type == PERF_TYPE_TRACEPOINT) {
+      encoded.type == PERF_TYPE_TRACEPOINT || IsRawCode(encoding.index)) {
     return std::nullopt;
   }
   Counter counter = MakeCounter(name, v1::EVENT_KIND_PMU, encoded.type, encoded.config);
@@ -78,7 +94,7 @@ std::vector<ModelEvent> ListModelEvents() {
   std::vector<ModelEvent> events;
   for (int id = PFM_PMU_NONE; IsReady() && id < PFM_PMU_MAX; ++id) {
     pfm_pmu_info_t pmu{.size = sizeof pmu};
-    if (pfm_get_pmu_info(static_cast<pfm_pmu_t>(id), &pmu) == PFM_SUCCESS && pmu.is_present != 0 &&
+    if (PFM(get_pmu_info)(static_cast<pfm_pmu_t>(id), &pmu) == PFM_SUCCESS && pmu.is_present != 0 &&
         pmu.type != PFM_PMU_TYPE_OS_GENERIC) {
       AddEvents(pmu, events);
     }

@@ -1,6 +1,6 @@
 // The events of this processor's model, by the names of its maker's manuals. libpfm4 knows them.
 //
-// Thread-safe. The library is set up when it is first needed.
+// Thread-safe. The library is loaded when it is first needed. Without it, there are none.
 
 #pragma once
 

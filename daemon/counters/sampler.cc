@@ -29,11 +29,14 @@ constexpr std::pair<int, const char*> kRegisters[] = {
     {PERF_REG_X86_R13, "r13"},     {PERF_REG_X86_R14, "r14"}, {PERF_REG_X86_R15, "r15"},
 };
 
-bool HasAddress(const Counter& counter) {
-  return counter.attributes.type == PERF_TYPE_BREAKPOINT ||
-         counter.IsSoftware(PERF_COUNT_SW_PAGE_FAULTS) ||
+bool IsFault(const Counter& counter) {
+  return counter.IsSoftware(PERF_COUNT_SW_PAGE_FAULTS) ||
          counter.IsSoftware(PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
          counter.IsSoftware(PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+bool HasAddress(const Counter& counter) {
+  return counter.attributes.type == PERF_TYPE_BREAKPOINT || IsFault(counter);
 }
 
 v1::Type& AddField(event::Fields& fields, const char* name, v1::Kind kind) {
@@ -92,10 +95,15 @@ event::Fields FieldsOf(const Counter& counter, bool registers) {
   v1::Type& period = AddField(fields, "period", v1::KIND_UINT);
   if (counter.IsClock()) period.set_display(v1::DISPLAY_DURATION);
   if (HasAddress(counter)) AddField(fields, "address", v1::KIND_POINTER);
-  if (!registers) return fields;
-  event::Fields& members = *AddField(fields, "regs", v1::KIND_STRUCT).mutable_members();
-  for (const auto& [bit, name] : kRegisters) {
-    AddField(members, name, v1::KIND_UINT).set_display(v1::DISPLAY_HEX);
+  if (registers) {
+    event::Fields& members = *AddField(fields, "regs", v1::KIND_STRUCT).mutable_members();
+    for (const auto& [bit, name] : kRegisters) {
+      AddField(members, name, v1::KIND_UINT).set_display(v1::DISPLAY_HEX);
+    }
+  }
+  if (IsFault(counter)) {
+    AddField(fields, "mapped_file", v1::KIND_STRING);
+    AddField(fields, "mapped_offset", v1::KIND_UINT).set_display(v1::DISPLAY_HEX);
   }
   return fields;
 }
@@ -154,6 +162,7 @@ void Sampler::Decode(const perf::Record& record, const perf::Sample& sample,
   *cell++ = ip ? event::Cell{*ip} : kMissing;
   *cell++ = {attributes.freq != 0 ? sample.period : attributes.sample_period};
   if ((attributes.sample_type & PERF_SAMPLE_ADDR) != 0) *cell++ = {sample.address};
+  if (IsFault(counter_)) std::ranges::fill(cells.last(2), kMissing);
   if (!has_registers()) return;
 
   const bool in_user = (record.misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER;

@@ -23,7 +23,8 @@ inline constexpr uint64_t kDefaultFrequencyHz = 999;
 // Whether it happens only within the scheduler.
 bool IsSchedulerEvent(const Counter& counter);
 
-// `ip`, `period`, `address` where the event has one, and with `registers` the struct `regs`.
+// `ip`, `period`, `address` where the event has one, and with `registers` the struct `regs`. A page
+// fault ends with `mapped_file` and `mapped_offset`.
 event::Fields FieldsOf(const Counter& counter, bool registers);
 
 // Does not change, so any thread may use it.
@@ -49,7 +50,8 @@ class Sampler {
 
   size_t cell_count() const { return cell_count_; }
 
-  // `cells` has cell_count() of them.
+  // `cells` has cell_count() of them. A fault's last two are left missing, for whoever knows the
+  // mappings to fill.
   void Decode(const perf::Record& record, const perf::Sample& sample,
               std::span<event::Cell> cells) const;
 

@@ -56,13 +56,13 @@ absl::StatusOr<uint64_t> KernelAddressOf(std::string_view name) {
     addresses.insert(Hex(plain.substr(0, plain.find(' '))));
   }
   if (addresses.empty()) {
-    return NotFound("UNKNOWN_VARIABLE",
+    return NotFound("NO_SUCH_VARIABLE",
                     fmt::format("the kernel lists no variable {}\n  for a program's variable, name "
                                 "its process with -p or -- COMMAND",
                                 Quoted(name)));
   }
   if (addresses.size() > 1) {
-    return InvalidArgument("AMBIGUOUS_VARIABLE",
+    return InvalidArgument("AMBIGUOUS_PLACE",
                            fmt::format("the kernel has {} symbols named {}\n  write mem:ADDRESS, "
                                        "with an address from /proc/kallsyms",
                                        addresses.size(), Quoted(name)));

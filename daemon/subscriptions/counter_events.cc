@@ -97,7 +97,7 @@ absl::StatusOr<std::optional<counters::Variable>> CounterEvents::Locate(Counter&
     for (const capture::Task& task : *tasks) scope.add_pids(task.tid);
   }
   const absl::StatusOr<internal::Global> global = resolver_.FindGlobal(scope, name, caller_.rights);
-  if (ReasonOf(global.status()) == "UNKNOWN_VARIABLE" && scope.file().empty()) {
+  if (ReasonOf(global.status()) == "NO_SUCH_VARIABLE" && scope.file().empty()) {
     if (auto found = in_kernel(); found.ok()) return found;
   }
   RETURN_IF_ERROR(global.status());

@@ -78,6 +78,12 @@ def test_probes(ctl, probed):
     assert counted.pop(READ) > 0 and counted == {"hit": 523, "out": 523, "say": 0}
 
 
+def test_a_function_whose_name_is_also_hexadecimal(ctl, puppet):
+    stream = ctl.open("stat", "-p", puppet.pid, "-x", "libc", "-e", "read")
+    puppet.do("read", 1, "read", 1)
+    assert totals(stream.stop())["read"] >= 2
+
+
 def test_a_filter(ctl, probed):
     stream = ctl.open("stat", "-p", probed.pid, "-e", f"hit,{READ}", "--filter",
                       "n > 90 || count == 777")
@@ -177,7 +183,7 @@ def test_events_lists_them_all(ctl):
                                               "rCODE", "mem:ADDRESS")} == {
         "software", "hardware", "cache", "pmu", "breakpoint"}
     assert [field["name"] for field in listed["page-faults"]["fields"]] == [
-        "ip", "period", "address"]
+        "ip", "period", "address", "mapped_file", "mapped_offset"]
     assert "not_supported" not in listed["cpu-clock"]
     assert ("not_supported" in listed["cycles"]) != has_pmu()
     assert has_pmu() or "not supported: " in ctl.text("events", "cycles").stdout

@@ -53,7 +53,7 @@ absl::StatusOr<Answered> Describe(Subject subject, const std::string& name,
     return DamagedFile(subject.name.path, "it has no segment to load");
   }
   if (found.size() > 1) {
-    return InvalidArgument("AMBIGUOUS_VARIABLE",
+    return InvalidArgument("AMBIGUOUS_PLACE",
                            fmt::format("{} has {} variables named {}\n  write the whole name as "
                                        "`nm` shows it, or mem:ADDRESS",
                                        program.title(), found.size(), Quoted(name)));
@@ -105,7 +105,7 @@ absl::StatusOr<Answered> AnswerGlobal(Catalog& catalog, const internal::Question
   }
   const std::string near = DidYouMean(name, others);
   return NotFound(
-      "UNKNOWN_VARIABLE",
+      "NO_SUCH_VARIABLE",
       fmt::format("no global variable {} in {}{}", Quoted(name),
                   question.scope().file().empty() ? "the target's program or its libraries"
                                                   : Quoted(question.scope().file()),

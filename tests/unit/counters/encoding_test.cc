@@ -77,7 +77,7 @@ class EncodingTest : public testing::Test {
     const std::string output = ReadFile(PathOfFd(fileno(pipe))).value_or("");
     pclose(pipe);
     const size_t begin = output.find("perf_event_attr:");
-    EXPECT_NE(begin, std::string::npos) << output;
+    if (begin == std::string::npos) return {{output, 0}};
     const std::string block = output.substr(begin, output.find("---", begin) - begin);
     Attributes attributes = Of({});
     for (const std::string_view line : Split(block, '\n')) {
@@ -115,7 +115,7 @@ TEST_F(EncodingTest, OtherFormsAreAsPerfHasThem) {
                            "LLC-load-misses:up",
                            "r1a8",
                            "rc0:u",
-                           "r0x53003c",
+                           "r53003c",
                            "cpu/event=0x3c/",
                            "cpu/event=0xfa8,umask=1,inv,cmask=16/k",
                            "cpu/mem-loads/pp",
