@@ -109,7 +109,8 @@ def test_per_cpu(host, ctl, probed):
         pytest.skip("needs two CPUs")
     options = ["-p", probed.pid, "-e", "hit,syscalls:sys_enter_openat"]
     apart, second = ctl.open("stat", *options, "--per-cpu"), ctl.open("stat", *options, "-C", 1)
-    probed.do("cpu", 0, "hit", 1, 3, "open", b"/", "cpu", 1, "hit", 1, 4, "open", b"/", "open", b"/")
+    probed.do("cpu", 0, "hit", 1, 3, "open", b"/")
+    probed.do("cpu", 1, "hit", 1, 4, "open", b"/", "open", b"/")
     counts = apart.stop().of_type("count")
     assert [(each["cpu"], each["value"]) for each in counts if each["value"]] == [
         (0, 3), (1, 4), (0, 1), (1, 2)]
