@@ -1,6 +1,6 @@
 tracerd_library(tracerd_kernel kernel tracerd_perf tracerd_tracefs spdlog::spdlog)
 tracerd_library(tracerd_capture capture tracerd_kernel)
-tracerd_library(tracerd_counters counters tracerd_capture tracerd_counter_names ${PFM_LIBRARY})
+tracerd_library(tracerd_counters counters tracerd_capture tracerd_counter_names ${CMAKE_DL_LIBS})
 tracerd_library(tracerd_pipeline pipeline tracerd_counters tracerd_filter
   absl::flat_hash_set absl::node_hash_map)
 tracerd_library(tracerd_syscalls syscalls tracerd_pipeline tracerd_syscall_table PkgConfig::bpf)

@@ -12,6 +12,7 @@ from harness.tracectl import Tracectl
 
 VERBS = ["trace", "add-probe", "list-probes", "remove-probe", "stream", "events", "functions",
          "lines", "vars",
+         "stat",
          "sched", "kmem", "lock",
          "record", "script", "add-recorder", "list-recorders", "remove-recorder",
          "snapshot", "list-snapshots", "fetch-snapshot", "remove-snapshot", "list-streams",
