@@ -1,1 +1,2 @@
-tracerd_library(tracerd_resolver . tracerd_resolve tracerd_kernel PkgConfig::seccomp ${CMAKE_DL_LIBS})
+tracerd_library(tracerd_resolver . tracerd_resolve tracerd_unwind tracerd_kernel
+  PkgConfig::seccomp ${CMAKE_DL_LIBS})

@@ -182,6 +182,29 @@ Parcel Broker::Open(const internal::FileLocation& location) {
   return opened.ok() ? *std::move(opened) : Refusal(opened.status());
 }
 
+Parcel Broker::OpenMapped(uint64_t id) {
+  const absl::Status refused = NotFound("NO_SUCH_FILE", "that mapped file cannot be read");
+  if (mapped_ == nullptr || !mapped_->contains(id)) return Refusal(refused);
+  const HeldFile& held = *mapped_->at(id);
+  const kernel::ActingAs acting(rights_.confined);
+  const int found = held.file.get();
+  struct stat status {};
+  if (fstat(found, &status) != 0 || !S_ISREG(status.st_mode) ||
+      (rights_.confined && !IsOrdinary(found))) {
+    return Refusal(refused);
+  }
+  Parcel parcel{.file = UniqueFd(open(PathOfFd(found).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC))};
+  const kernel::FileStamp now = kernel::StampOf(found);
+  const bool fits =
+      !held.stamp || (now.size == held.stamp->size && now.modified_ns == held.stamp->modified_ns &&
+                      MayBeRead(parcel.file.get(), status, ""));
+  if (!parcel.file.valid() || !fits) return Refusal(refused);
+  last_mapped_ = &held;
+  parcel.message.mutable_opened()->set_root(AddRoot(held.root));
+  parcel.message.mutable_opened()->set_path(held.path);
+  return parcel;
+}
+
 absl::StatusOr<FileName> Broker::NameOf(const internal::FileLocation& location) const {
   if (location.root() >= roots_.size() || !location.path().starts_with('/')) {
     return absl::InternalError("the symbol worker named a file that it was not given");

@@ -15,6 +15,7 @@
 
 #include "daemon/resolver/channel.h"
 #include "daemon/resolver/resolver.h"
+#include "daemon/resolver/unwinder.h"
 
 namespace tracerd::resolver {
 
@@ -30,6 +31,13 @@ class Broker {
 
   // The reply to the worker's `open`.
   Parcel Open(const internal::FileLocation& location);
+
+  // Lets the worker have these by `open_mapped`. They must outlast the question.
+  void OfferMapped(const HeldFiles& files) { mapped_ = &files; }
+  Parcel OpenMapped(uint64_t id);
+
+  // The last of them that the worker was given, or null.
+  const HeldFile* last_mapped() const { return last_mapped_; }
 
   absl::StatusOr<FileName> NameOf(const internal::FileLocation& location) const;
 
@@ -48,6 +56,8 @@ class Broker {
   // Where /proc still has the files that processes run but that have since been replaced.
   std::map<std::pair<uint32_t, std::string>, std::string> unlinked_;
   std::map<std::pair<dev_t, ino_t>, struct stat> given_;
+  const HeldFiles* mapped_ = nullptr;
+  const HeldFile* last_mapped_ = nullptr;
 };
 
 }  // namespace tracerd::resolver

@@ -27,6 +27,7 @@ class Child {
   Child(const Child&) = delete;
   ~Child() { Stop(); }
 
+  pid_t pid() const { return pid_; }
   int socket() const { return socket_.get(); }
 
   // Kills it unless it has ended, and returns its wait status.

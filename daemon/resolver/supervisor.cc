@@ -23,6 +23,7 @@ absl::Status Stopping() {
 }
 
 std::string FileOf(const internal::Question& question) {
+  if (question.has_stacks()) return "the files of a stack";
   const v1::Scope& scope = question.scope();
   for (const std::string& name :
        {question.file().path(), scope.file(), scope.module(), scope.vmlinux(), scope.program()}) {
@@ -85,6 +86,7 @@ void Supervisor::End(std::unique_ptr<Child>& child) {
     const std::lock_guard lock(mutex_);
     sockets_.erase(child->socket());
   }
+  if (&child == &worker_) worker_pid_ = 0;
   child.reset();
 }
 
@@ -127,6 +129,11 @@ absl::StatusOr<Parcel> Supervisor::Converse(const internal::Question& question, 
     if (message.has_answer()) return parcel;
     if (message.has_open()) {
       RETURN_IF_ERROR(Send(socket, broker.Open(message.open()), deadline_ns));
+    } else if (message.kind_case() == WorkerMessage::kOpenMapped) {
+      RETURN_IF_ERROR(Send(socket, broker.OpenMapped(message.open_mapped()), deadline_ns));
+    } else if (message.has_download() && question.has_stacks()) {  // events would wait for it
+      const absl::Status refused = FailedPrecondition("NOT_CONFIGURED", "stacks fetch no files");
+      RETURN_IF_ERROR(Send(socket, Refusal(refused), deadline_ns));
     } else if (message.has_download()) {
       const uint64_t start_ns = MonotonicNs();
       absl::StatusOr<Parcel> reply = Download(parcel);
@@ -179,6 +186,7 @@ absl::StatusOr<Parcel> Supervisor::Ask(const internal::Question& question, Broke
     const bool fresh = worker_ == nullptr;
     if (fresh) {
       ASSIGN_OR_RETURN(worker_, Start(kWorkerMode, {}));
+      worker_pid_ = worker_->pid();
     }
     absl::StatusOr<Parcel> answer = Converse(question, broker);
     if (answer.ok()) {

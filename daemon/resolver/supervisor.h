@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <memory>
@@ -33,6 +34,9 @@ class Supervisor {
   std::optional<std::string> Activity() const;
   void Shutdown();
 
+  // That of the last worker which it has started, until that has been ended.
+  uint32_t worker_pid() const { return worker_pid_; }
+
  private:
   absl::StatusOr<Parcel> Converse(const internal::Question& question, Broker& broker);
   absl::StatusOr<Parcel> Download(const Parcel& request);
@@ -44,6 +48,7 @@ class Supervisor {
   void EndWorkerWhenIdle();
 
   const std::string cache_dir_;
+  std::atomic<uint32_t> worker_pid_ = 0;
 
   std::mutex turn_;  // held for a whole question; guards the members up to `mutex_`
   std::condition_variable idle_changed_;

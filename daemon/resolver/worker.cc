@@ -13,6 +13,7 @@
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 #include "lib/symbols/resolve/answer.h"
+#include "lib/symbols/stacks/unwinder.h"
 
 namespace tracerd::resolver {
 namespace {
@@ -29,6 +30,12 @@ class DaemonHost : public symbols::Host {
     Parcel request;
     request.message.mutable_open()->set_root(location.root);
     request.message.mutable_open()->set_path(location.path);
+    return Ask(request);
+  }
+
+  static absl::StatusOr<OpenedFile> OpenMapped(uint64_t id) {
+    Parcel request;
+    request.message.set_open_mapped(id);
     return Ask(request);
   }
 
@@ -128,7 +135,14 @@ absl::Status Confine() {
   return RestrictSystemCalls([](const char* path) { return TheHost().OpenForLibrary(path); });
 }
 
-absl::StatusOr<Parcel> Reply(symbols::Catalog& catalog, const internal::Question& question) {
+absl::StatusOr<Parcel> Reply(symbols::Catalog& catalog, symbols::CodeLibrary& library,
+                             const internal::Question& question) {
+  if (question.kind() == internal::Question::KIND_STACKS) {
+    Parcel parcel;
+    *parcel.message.mutable_answer()->mutable_stacks() =
+        symbols::UnwindStacks(question.stacks(), library);
+    return parcel;
+  }
   absl::StatusOr<symbols::Answered> answered = symbols::AnswerQuestion(catalog, question);
   catalog.EndQuestion();
   RETURN_IF_ERROR(answered.status());
@@ -144,12 +158,13 @@ absl::StatusOr<Parcel> Reply(symbols::Catalog& catalog, const internal::Question
 int RunWorker() {
   const absl::Status confined = Confine();
   symbols::Catalog catalog(TheHost());
+  symbols::CodeLibrary library(TheHost(), DaemonHost::OpenMapped);
   while (true) {
     const absl::StatusOr<Parcel> asked = Receive(kChildSocket, kNoDeadline);
     if (!asked.ok()) return 0;
     alarm(kOwnTimeS);
     absl::StatusOr<Parcel> reply =
-        confined.ok() ? Reply(catalog, asked->message.question()) : confined;
+        confined.ok() ? Reply(catalog, library, asked->message.question()) : confined;
     if (!reply.ok()) {
       const internal::Failure failure = ToFailure(reply.status());
       *reply.emplace().message.mutable_answer()->mutable_failure() = failure;
