@@ -1,0 +1,63 @@
+#include "daemon/subscriptions/stack_plan.h"
+
+#include <algorithm>
+#include <memory>
+#include <set>
+#include <string>
+
+namespace tracerd::subscriptions {
+namespace {
+
+bool MakesEvents(internal::SiteRole role) {
+  return role == internal::SITE_ROLE_HIT || role == internal::SITE_ROLE_RETURN ||
+         role == internal::SITE_ROLE_TAIL_RETURN;
+}
+
+// The kernel also hands these to the events of the task that they are about.
+bool ReachesOtherTask(const std::string& name) {
+  return name.starts_with("sched:sched_wak") || name.starts_with("sched:sched_stat_");
+}
+
+void AddProbes(const Unit& unit, const PlannedUnit& planned, pipeline::StackPlan& plan) {
+  const auto& events = planned.registration->events;
+  std::set<std::string> places;
+  for (size_t i = 0; i < events.size(); ++i) {
+    const tracefs::EventLayout& layout = events[i].layout;
+    plan.channels[i].retprobe = layout.retprobe;
+    for (const tracefs::SiteDefinition& site : layout.sites) {
+      if (layout.retprobe && !layout.kernel)
+        places.insert(site.text.substr(0, site.text.find(' ')));
+    }
+  }
+  plan.uretprobe_places.assign(places.begin(), places.end());
+  if (unit.build->in_kernel()) return;
+  for (const internal::ResolvedProbe* probe : unit.build->Select(unit.subset)) {
+    auto lines = std::make_shared<stacks::SiteLines>();
+    for (const v1::Site& site : probe->info().sites()) {
+      lines->try_emplace(site.file_offset(), site.line());
+    }
+    plan.lines.push_back(std::move(lines));
+  }
+}
+
+}  // namespace
+
+void PlanStacks(const Unit& unit, stacks::Options options, PlannedUnit& planned) {
+  const bool is_sample = unit.tracepoint == nullptr && unit.build == nullptr;
+  if (is_sample && !options.whole()) options.mode = v1::STACK_MODE_LEAF;
+  if (options.mode == v1::STACK_MODE_UNSPECIFIED) return;
+  pipeline::StackPlan& plan = planned.plan.stack_plan.emplace(pipeline::StackPlan{options});
+  // A sample has its innermost frame anyway, and for another hit that is a second small record.
+  const double cost = options.whole()
+                          ? std::max(1.0, 1.0 * options.bytes / stacks::kDefaultStackBytes)
+                      : is_sample ? 0
+                                  : 0.5;
+  for (size_t i = 0; i < planned.plan.channels.size(); ++i) {
+    const bool wanted = MakesEvents(planned.plan.channels[i].role);
+    plan.channels.push_back({.wanted = wanted, .twin_may_follow = ReachesOtherTask(unit.names[0])});
+    for (Price& price : planned.prices[i]) price.stacks = wanted ? cost : 0;
+  }
+  if (unit.build != nullptr) AddProbes(unit, planned, plan);
+}
+
+}  // namespace tracerd::subscriptions
