@@ -95,4 +95,16 @@ const stacks::Capture* StackTap::CaptureOf(const perf::Record& record, uint32_t 
   return &capture_;
 }
 
+void StackTap::Locate(const perf::Record& record, uint64_t address, std::span<event::Cell> cells) {
+  if (!plan_.with_data) return;
+  event::Cell& file = cells.last(2)[0];
+  event::Cell& offset = cells.last(2)[1];
+  const stacks::Mapping* mapping = mappings_.Peek(record).Find(address);
+  file = offset = {.status = mapping != nullptr ? event::kWhole
+                                                : uint8_t{v1::MISSING_REASON_PROCESS_UNKNOWN}};
+  if (mapping == nullptr || mapping->file == nullptr) return;
+  file.bytes = mapping->file->path();
+  offset.bits = address - mapping->start + mapping->offset;
+}
+
 }  // namespace tracerd::pipeline

@@ -28,7 +28,7 @@ struct StackPlan {
   std::vector<Channel> channels;                                // in step with the source's
   std::vector<std::shared_ptr<const stacks::SiteLines>> lines;  // by probe, or none
   std::vector<std::string> uretprobe_places;
-  bool with_data = false;  // its events tell of addresses of data
+  bool with_data = false;  // its events are page faults; see StackTap::Locate()
 };
 
 // Made on any thread. From Start() on, it belongs to the engine's.
@@ -58,7 +58,9 @@ class StackTap {
   // Events may have been lost until then.
   void OnLoss(uint64_t until_ns) { distrusted_until_ns_ = until_ns; }
 
-  MappingWatch& mappings() { return mappings_; }
+  // Fills the last two cells of a page fault with the file and the offset that it touched. They
+  // last until the next record. It does nothing for other events.
+  void Locate(const perf::Record& record, uint64_t address, std::span<event::Cell> cells);
 
  private:
   struct Layout {

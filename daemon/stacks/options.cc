@@ -50,7 +50,7 @@ perf_event_attr TwinOf(const perf_event_attr& event, const Options& options) {
   twin.sample_stack_user = options.bytes;
   twin.sample_max_stack = options.whole() ? 0 : kLeafKernelFrames;
   twin.exclude_callchain_user = 1;
-  twin.exclude_callchain_kernel = options.kernel ? 0 : 1;
+  twin.exclude_callchain_kernel = options.kernel ? event.exclude_kernel : 1;
   return twin;
 }
 

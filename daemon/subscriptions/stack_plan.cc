@@ -43,10 +43,12 @@ void AddProbes(const Unit& unit, const PlannedUnit& planned, pipeline::StackPlan
 }  // namespace
 
 void PlanStacks(const Unit& unit, stacks::Options options, PlannedUnit& planned) {
-  const bool is_sample = unit.tracepoint == nullptr && unit.build == nullptr;
+  const bool is_sample = unit.sampler != nullptr;
+  if (unit.tracepoint != nullptr && unit.tracepoint->stackless) return;
   if (is_sample && !options.whole()) options.mode = v1::STACK_MODE_LEAF;
   if (options.mode == v1::STACK_MODE_UNSPECIFIED) return;
   pipeline::StackPlan& plan = planned.plan.stack_plan.emplace(pipeline::StackPlan{options});
+  plan.with_data = is_sample && unit.sampler->fields().rbegin()->name() == "mapped_offset";
   // A sample has its innermost frame anyway, and for another hit that is a second small record.
   const double cost = options.whole()
                           ? std::max(1.0, 1.0 * options.bytes / stacks::kDefaultStackBytes)

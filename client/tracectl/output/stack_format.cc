@@ -5,7 +5,6 @@
 #include <map>
 #include <tuple>
 
-#include "client/tracectl/output/json.h"
 #include "lib/base/text.h"
 
 namespace tracerd::tracectl {
@@ -34,17 +33,9 @@ std::string FrameLine(const client::Frame& frame) {
                      where.empty() ? "" : " (" + where + ")");
 }
 
-std::string FrameJson(const client::Frame& frame) {
-  JsonObject object;
-  object.AddIfSet("function", std::string(frame.function))
-      .AddIfSet("file", std::string(frame.file))
-      .AddIfSet("line", frame.line)
-      .AddIfSet("inlined", frame.inlined)
-      .AddIfSet("kernel", frame.kernel)
-      .AddIfSet("module", std::string(frame.module))
-      .Add("address", fmt::format("{:#x}", frame.address));
-  if (frame.offset != 0) object.Add("offset", fmt::format("{:#x}", frame.offset));
-  return "{" + object.members() + "}";
+std::string CutLine(client::StackCut cut) {
+  return cut == client::StackCut::kNone ? ""
+                                        : fmt::format("\t{:>16} [stack cut: {}]\n", "", Cause(cut));
 }
 
 // Most frames are in many of a batch's stacks, and then have the very same texts.
@@ -77,21 +68,38 @@ std::string FrameText(const client::Frame& frame) {
   return text;
 }
 
+JsonObject FrameRecord(const client::Frame& frame) {
+  JsonObject object;
+  object.AddIfSet("function", std::string(frame.function))
+      .AddIfSet("file", std::string(frame.file))
+      .AddIfSet("line", frame.line)
+      .AddIfSet("inlined", frame.inlined)
+      .AddIfSet("kernel", frame.kernel)
+      .AddIfSet("module", std::string(frame.module))
+      .Add("address", fmt::format("{:#x}", frame.address));
+  if (frame.offset != 0) object.Add("offset", fmt::format("{:#x}", frame.offset));
+  return object;
+}
+
+std::string StackText(const client::Stack& stack) {
+  std::string text;
+  for (const client::Frame& frame : stack.frames) text += FrameLine(frame);
+  return text + CutLine(stack.cut);
+}
+
 std::vector<std::string> StackTexts(const client::Batch& batch) {
   FrameCache lines(FrameLine);
   std::vector<std::string> texts;
   for (const client::Stack& stack : batch.stacks()) {
     std::string& text = texts.emplace_back();
     for (const client::Frame& frame : stack.frames) text += lines.Of(frame);
-    if (stack.cut != client::StackCut::kNone) {
-      text += fmt::format("\t{:>16} [stack cut: {}]\n", "", Cause(stack.cut));
-    }
+    text += CutLine(stack.cut);
   }
   return texts;
 }
 
 std::vector<std::string> StackMembers(const client::Batch& batch) {
-  FrameCache objects(FrameJson);
+  FrameCache objects([](const client::Frame& frame) { return FrameRecord(frame).Text(); });
   std::vector<std::string> texts;
   for (const client::Stack& stack : batch.stacks()) {
     std::string& text = texts.emplace_back(R"(,"stack":[)");
