@@ -26,7 +26,7 @@ class MappingWatch final : public Sink {
   MappingWatch(capture::EventSet events, bool sees_all, bool with_data,
                std::shared_ptr<stacks::Namer> namer);
 
-  const stacks::Namer& namer() const { return *namer_; }
+  stacks::Namer& namer() const { return *namer_; }
 
   // The rest is for the engine's thread. Each is about the thread that wrote `record`.
 

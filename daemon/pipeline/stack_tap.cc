@@ -26,6 +26,7 @@ void StackTap::Extend(capture::EventRequest& request) {
 
 absl::Status StackTap::Open(const capture::Target& target, kernel::Kernel& kernel,
                             capture::Rings& rings) {
+  if (plan_.probed_file != nullptr) mappings_.namer().Consider(plan_.probed_file);
   if (plan_.uretprobe_places.empty() || !plan_.options.whole()) return absl::OkStatus();
   ASSIGN_OR_RETURN(returns_,
                    ReturnWatch::Open(plan_.uretprobe_places, target, mappings_, kernel, rings));

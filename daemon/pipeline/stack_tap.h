@@ -28,7 +28,8 @@ struct StackPlan {
   std::vector<Channel> channels;                                // in step with the source's
   std::vector<std::shared_ptr<const stacks::SiteLines>> lines;  // by probe, or none
   std::vector<std::string> uretprobe_places;
-  bool with_data = false;  // its events are page faults; see StackTap::Locate()
+  std::shared_ptr<UniqueFd> probed_file;  // in case it loses its name as soon as it has run
+  bool with_data = false;                 // its events are page faults; see StackTap::Locate()
 };
 
 // Made on any thread. From Start() on, it belongs to the engine's.

@@ -110,6 +110,7 @@ HeldFile FileFinder::Search(const Sighting& sighting) {
   std::unique_lock lock(mutex_);
   const auto found = files_.find({sighting.device, sighting.inode, sighting.path});
   const HeldFile known = found != files_.end() ? found->second.lock() : nullptr;
+  const std::vector<std::weak_ptr<UniqueFd>> considered = considered_;
   lock.unlock();
   if (known != nullptr) {
     return Hold(LookUp(nullptr, PathOfFd(known->file.get())), known->root, sighting);
@@ -118,7 +119,18 @@ HeldFile FileFinder::Search(const Sighting& sighting) {
     UniqueFd file = kernel::LookUpPlainly(root.get(), sighting.path);
     if (IsSighted(file.get(), sighting)) return Hold(std::move(file), root, sighting);
   }
+  for (const std::weak_ptr<UniqueFd>& weak : considered) {
+    const std::shared_ptr<UniqueFd> file = weak.lock();
+    if (file == nullptr || !IsSighted(file->get(), sighting)) continue;
+    return Hold(LookUp(nullptr, PathOfFd(file->get())), nullptr, sighting);
+  }
   return nullptr;
+}
+
+void FileFinder::Consider(const std::shared_ptr<UniqueFd>& file) {
+  const std::scoped_lock lock(mutex_);
+  std::erase_if(considered_, [](const auto& one) { return one.expired(); });
+  considered_.push_back(file);
 }
 
 HeldFile FileFinder::Hold(UniqueFd file, Root root, const Sighting& sighting) {

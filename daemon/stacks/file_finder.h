@@ -52,6 +52,9 @@ class FileFinder {
   // Null if it is gone, or has been written to since.
   HeldFile Find(const Sighting& sighting);
 
+  // Also looks at this file, for as long as the caller keeps it. Does not wait.
+  void Consider(const std::shared_ptr<UniqueFd>& file);
+
   JitHome JitHomeOf(const Lineage& lineage);
   HeldFile FindJitMap(const JitHome& home) const;
 
@@ -68,6 +71,7 @@ class FileFinder {
   std::mutex mutex_;  // for the rest, and never held while a file system is asked
   std::map<std::pair<uint64_t, uint64_t>, std::weak_ptr<UniqueFd>> roots_;  // by mount and inode
   std::map<FileKey, std::weak_ptr<const resolver::HeldFile>> files_;
+  std::vector<std::weak_ptr<UniqueFd>> considered_;
 };
 
 }  // namespace tracerd::stacks

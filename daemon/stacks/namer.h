@@ -26,6 +26,9 @@ class Namer : public std::enable_shared_from_this<Namer> {
   // Zero while there is none.
   uint32_t worker_pid() const { return unwinder_.worker_pid(); }
 
+  // See FileFinder::Consider().
+  void Consider(const std::shared_ptr<UniqueFd>& file) { finder_.Consider(file); }
+
   // These get hold of files at once, while their process is likely to be there.
   void Secure(const std::shared_ptr<MappedFile>& file);
   void Secure(const std::shared_ptr<JitMap>& jit);

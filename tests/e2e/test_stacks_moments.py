@@ -56,6 +56,15 @@ def test_a_running_process_whose_file_is_gone(host, ctl, program):
     assert up_to_main(event).startswith("main;seeker;")
 
 
+def test_a_probed_file_that_is_deleted_before_the_daemon_has_looked(host, daemon, program):
+    stream = daemon.ctl.open("trace", "--stack", "-x", program, "leaf", "--count", 1)
+    host.freeze(daemon.process)
+    host.run(program, "inlined", 1)
+    program.unlink()
+    daemon.process.send_signal(signal.SIGCONT)
+    assert [up_to_main(event) for event in stream.wait().events] == [INLINED]
+
+
 def test_a_file_that_was_overwritten_names_nothing_wrongly(host, daemon, program):
     plugin, other = build_plugin(host, "first"), build_plugin(host, "other")
     process = host.spawn(program, "wait", 1, "plugin", plugin, "wait", 1, "plugin", plugin)
