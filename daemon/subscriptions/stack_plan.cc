@@ -31,9 +31,9 @@ void AddProbes(const Unit& unit, const PlannedUnit& planned, pipeline::StackPlan
   }
   plan.uretprobe_places.assign(places.begin(), places.end());
   if (unit.build->in_kernel() || events.empty()) return;
-  const std::string& site = events[0].layout.sites[0].text;  // "PATH:OFFSET ..."
+  const std::string& first = events[0].layout.sites[0].text;  // "PATH:OFFSET ..."
   plan.probed_file =
-      std::make_shared<UniqueFd>(kernel::LookUp(nullptr, site.substr(0, site.find(':'))));
+      std::make_shared<UniqueFd>(kernel::LookUp(nullptr, first.substr(0, first.find(':'))));
   for (const internal::ResolvedProbe* probe : unit.build->Select(unit.subset)) {
     auto lines = std::make_shared<stacks::SiteLines>();
     for (const v1::Site& site : probe->info().sites()) {
