@@ -22,6 +22,25 @@ std::vector<FieldLayout> LayOut(const std::vector<Field>& fields, size_t& next_c
   return layouts;
 }
 
+void ReadStacks(const v1::StackTable& table, BatchData& data) {
+  const auto name = [&](uint32_t index) -> std::string_view {
+    return table.names(static_cast<int>(index));
+  };
+  size_t frames = 0;
+  for (const v1::PackedStack& stack : table.stacks()) frames += stack.frames_size();
+  data.frames.reserve(frames);  // the stacks point into it
+  for (const v1::PackedStack& stack : table.stacks()) {
+    for (const uint32_t index : stack.frames()) {
+      const v1::PackedFrame& frame = table.frames(static_cast<int>(index));
+      data.frames.push_back({name(frame.function()), name(frame.file()), name(frame.module()),
+                             name(frame.build_id()), frame.address(), frame.offset(), frame.line(),
+                             frame.inlined(), frame.kernel()});
+    }
+    data.stacks.push_back(
+        {std::span(data.frames).last(stack.frames_size()), static_cast<StackCut>(stack.cut())});
+  }
+}
+
 }  // namespace
 
 absl::Status BatchDecoder::AddSchema(v1::Schema wire) {
@@ -56,6 +75,7 @@ absl::StatusOr<Batch> BatchDecoder::Decode(v1::Batch wire) const {
         {schema, std::move(view.tables[i]), &data->wire, columns.wall_offset_ns()});
     data->schemas.push_back(&schema->schema);
   }
+  ReadStacks(columns.stacks(), *data);
   data->tasks = FromWire(columns.tasks());
   for (Task& task : data->tasks) task.host = host_;
   auto& symbols = *data->wire.mutable_symbols();

@@ -11,6 +11,7 @@
 #include "client/recording_files.h"
 #include "lib/base/bytes.h"
 #include "lib/base/text.h"
+#include "lib/event/stack_table.h"
 #include "lib/event/timestamp.h"
 #include "lib/filter/sieve.h"
 
@@ -192,6 +193,7 @@ class Player : public ResponseReader {
     summary_.set_undecided(summary_.undecided() + sifted->undecided);
     if (sifted->passed == 0) return;
     if (sifted->part) *message.mutable_batch() = *std::move(sifted->part);
+    event::CountStacks(message.batch(), summary_);
     PassEarlyGaps();
     Pass(std::move(message));
   }

@@ -5,6 +5,7 @@
 
 #include "client/response_reader.h"
 #include "lib/base/bytes.h"
+#include "lib/event/stack_table.h"
 #include "lib/event/timestamp.h"
 
 namespace tracerd::client::internal {
@@ -42,6 +43,7 @@ absl::Status StreamLedger::Add(v1::SubscribeResponse message) {
   total_.set_delivered(total_.delivered() + events);
   total_.set_lost(total_.lost() + message.lost().count());
   told_ += events + message.lost().count();
+  event::CountStacks(message.batch(), total_);
   const v1::Columns& columns = message.batch().columns();
   if (const std::string& times = columns.mono_ns(); times.size() >= sizeof(uint64_t)) {
     const auto last_ns = Load<uint64_t>(times.data() + times.size() - sizeof(uint64_t));

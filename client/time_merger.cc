@@ -23,7 +23,7 @@ size_t BytesOf(const Message& message) {
   if (batch == nullptr) return kItemBytes;
   const BatchData& data = DataOf(*batch);
   return kItemBytes + data.wire.ByteSizeLong() + data.events.size() * sizeof(event::EventHead) +
-         data.tasks.size() * sizeof(Task);
+         data.tasks.size() * sizeof(Task) + data.frames.size() * sizeof(Frame);
 }
 
 // Makes a batch whose events are views of other batches' columns.
@@ -36,7 +36,8 @@ class Weaver {
     Source& source = sources_[lane];
     if (source.data != &from) {
       source = {&from, std::vector<uint16_t>(from.tables.size(), kUnused),
-                std::vector<uint16_t>(from.tasks.size(), kUnused)};
+                std::vector<uint16_t>(from.tasks.size(), kUnused),
+                std::vector<uint16_t>(from.stacks.size(), kUnused)};
       made_->sources.push_back(batch);
     }
     event::EventHead head = from.events[index];
@@ -48,6 +49,13 @@ class Weaver {
     if (source.tasks[head.task] == kUnused) {
       source.tasks[head.task] = static_cast<uint16_t>(made_->tasks.size());
       made_->tasks.push_back(from.tasks[head.task]);
+    }
+    if (head.stack != event::kNoStack) {
+      if (source.stacks[head.stack] == kUnused) {
+        source.stacks[head.stack] = static_cast<uint16_t>(made_->stacks.size());
+        made_->stacks.push_back(from.stacks[head.stack]);
+      }
+      head.stack = source.stacks[head.stack];
     }
     head.table = source.tables[head.table];
     head.task = source.tasks[head.task];
@@ -65,6 +73,7 @@ class Weaver {
     const BatchData* data = nullptr;
     std::vector<uint16_t> tables;
     std::vector<uint16_t> tasks;
+    std::vector<uint16_t> stacks;
   };
 
   std::vector<Source> sources_;
@@ -186,6 +195,8 @@ Summary TimeMerger::AddUp() const {
     total.missed += one.missed;
     total.late += one.late;
     total.throttled += one.throttled;
+    total.stacks_dropped += one.stacks_dropped;
+    total.stacks_cut += one.stacks_cut;
     total.complete = total.complete && one.complete;
     total.failure.Update(one.failure);
     if (total.end_reason == EndReason::kNone || one.end_reason == EndReason::kDuration) {

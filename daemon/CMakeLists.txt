@@ -1,10 +1,11 @@
 tracerd_library(tracerd_kernel kernel tracerd_perf tracerd_tracefs spdlog::spdlog)
-tracerd_library(tracerd_capture capture tracerd_kernel)
+add_subdirectory(resolver)
+tracerd_library(tracerd_stacks stacks tracerd_resolver)
+tracerd_library(tracerd_capture capture tracerd_stacks)
 tracerd_library(tracerd_counters counters tracerd_capture tracerd_counter_names ${CMAKE_DL_LIBS})
 tracerd_library(tracerd_pipeline pipeline tracerd_counters tracerd_filter
   absl::flat_hash_set absl::node_hash_map)
 tracerd_library(tracerd_syscalls syscalls tracerd_pipeline tracerd_syscall_table PkgConfig::bpf)
-add_subdirectory(resolver)
 add_subdirectory(state)
 tracerd_library(tracerd_probes probes tracerd_kernel tracerd_resolver tracerd_state)
 tracerd_library(tracerd_subscriptions subscriptions tracerd_probes tracerd_pipeline tracerd_syscalls

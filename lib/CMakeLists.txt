@@ -40,4 +40,7 @@ tracerd_library(tracerd_source symbols/source tracerd_files ${IBERTY_LIBRARY})
 
 tracerd_library(tracerd_places symbols/places tracerd_source tracerd_spec tracerd_worker_proto)
 
+tracerd_library(tracerd_unwind symbols/stacks
+  tracerd_source tracerd_event tracerd_question_proto absl::node_hash_map)
+
 tracerd_library(tracerd_resolve symbols/resolve tracerd_places tracerd_values tracerd_question_proto)

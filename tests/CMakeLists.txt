@@ -34,6 +34,8 @@ tracerd_unit_test(web tracectl_web tracerd_event tracerd_grpc)
 
 tracerd_unit_test(pipeline tracerd_pipeline)
 
+tracerd_unit_test(stacks tracerd_stacks)
+
 tracerd_unit_test(counters tracerd_counters tracectl_counting)
 
 tracerd_unit_test(subscriptions tracerd_subscriptions)

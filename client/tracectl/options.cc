@@ -45,6 +45,20 @@ Option CountOption(uint64_t& count) {
   return {"--count", "N", "End after N events", Store(count, ParseCount)};
 }
 
+std::vector<Option> StackOptions(client::Subscription& wanted) {
+  const auto whole = [&wanted](const std::string& /*value*/) {
+    wanted.stack = client::StackMode::kWhole;
+    return absl::OkStatus();
+  };
+  const auto size = [&wanted, whole](const std::string& text) -> absl::Status {
+    ASSIGN_OR_RETURN(const uint64_t bytes, ParsePositiveSize(text));
+    wanted.stack_bytes = std::min<uint64_t>(bytes, UINT32_MAX);
+    return whole(text);
+  };
+  return {{"--stack", "", "Add each event's call stack", whole},
+          {"--stack-size", "SIZE", "The same, unwinding this much of a user stack (16KiB)", size}};
+}
+
 }  // namespace
 
 std::vector<Option> FileOptions(client::Scope& scope, const client::Target* target) {
@@ -75,6 +89,7 @@ Option NoInlinesOption(client::Scope& scope) {
 std::vector<Option> StreamOptions(StreamSettings& settings) {
   client::Subscription& wanted = settings.subscription;
   return TargetOptions(wanted.target, settings.whole_machine) + SamplingOptions(wanted.sampling) +
+         StackOptions(wanted) +
          std::vector<Option>{
              FilterOption(wanted.filter),
              ListOption("--with", "DETAILS",

@@ -107,18 +107,33 @@ class EventSet::Opener {
     attributes.inherit_thread = inherit && !target_.children ? 1 : 0;
     attributes.enable_on_exec = at_exec ? 1 : 0;
 
-    std::shared_ptr<Ring>& ring = set_.rings_[cpu];
-    if (ring == nullptr) {
-      ASSIGN_OR_RETURN(ring, rings_.ForCpu(cpu));
-    }
     ASSIGN_OR_RETURN(kernel::PerfEvent event,
                      kernel::PerfEvent::Open(attributes, subject, static_cast<int>(cpu)));
-    ASSIGN_OR_RETURN(const uint64_t id, event.Id());
-    RETURN_IF_ERROR(event.WriteTo(ring->owner()));
-    if (!request.filter.empty()) RETURN_IF_ERROR(event.SetFilter(request.filter));
-    if (!at_exec) RETURN_IF_ERROR(event.Enable());
-    set_.members_.push_back({std::move(event), id, index, cpu});
+    Member member{std::move(event), 0, index, cpu};
+    ASSIGN_OR_RETURN(member.id, Connect(member.event, request.filter, cpu, request.ring));
+    if (std::optional<perf_event_attr> twin = request.twin) {
+      twin->inherit = attributes.inherit;
+      twin->inherit_thread = attributes.inherit_thread;
+      ASSIGN_OR_RETURN(member.twin, kernel::PerfEvent::Open(*twin, subject, static_cast<int>(cpu),
+                                                            member.event.fd()));
+      ASSIGN_OR_RETURN(member.twin_id,
+                       Connect(*member.twin, request.filter, cpu, RingKind::kTwins));
+    }
+    if (!at_exec) RETURN_IF_ERROR(member.event.Enable());
+    set_.members_.push_back(std::move(member));
     return absl::OkStatus();
+  }
+
+  // Gives an event its ring and its filter, and returns its id.
+  absl::StatusOr<uint64_t> Connect(const kernel::PerfEvent& event, const std::string& filter,
+                                   uint32_t cpu, RingKind kind) {
+    std::shared_ptr<Ring>& ring = set_.rings_[{cpu, kind}];
+    if (ring == nullptr) {
+      ASSIGN_OR_RETURN(ring, rings_.ForCpu(cpu, kind));
+    }
+    RETURN_IF_ERROR(event.WriteTo(ring->owner()));
+    if (!filter.empty()) RETURN_IF_ERROR(event.SetFilter(filter));
+    return event.Id();
   }
 
   std::span<const EventRequest> requests_;

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,8 @@ namespace tracerd::capture {
 struct EventRequest {
   perf_event_attr attributes{};
   std::string filter;  // in the kernel's language, or empty
+  RingKind ring = RingKind::kEvents;
+  std::optional<perf_event_attr> twin;  // see stacks::TwinStore
   // Place this uprobe in every process that maps its file. See Features::stable_inheritance.
   bool place_everywhere = false;
   // Suits the attributes to one thread, or -1, and one CPU. False leaves those out. May be null.
@@ -30,6 +33,8 @@ class EventSet {
     uint64_t id;
     uint32_t request;  // an index in the requests
     uint32_t cpu;
+    std::optional<kernel::PerfEvent> twin;
+    uint64_t twin_id = 0;
   };
 
   // The events run from now on, or from the target's exec, until the set is destroyed.
@@ -45,7 +50,7 @@ class EventSet {
  private:
   class Opener;
 
-  std::map<uint32_t, std::shared_ptr<Ring>> rings_;  // by CPU
+  std::map<std::pair<uint32_t, RingKind>, std::shared_ptr<Ring>> rings_;
   std::vector<Member> members_;
   std::vector<kernel::PerfEvent> placeholders_;
   bool overlaps_ = false;

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "daemon/kernel/perf_event.h"
+#include "daemon/stacks/options.h"
 #include "lib/base/clock.h"
 
 // Functions to probe. The kernel emulates a `nop`, and single-steps a `lea`.
@@ -33,7 +34,7 @@ constexpr int kWideWords = 32;
 
 // For an effort that cannot be measured. They are those of a virtual machine, and so on the high
 // side.
-constexpr Efforts kAssumedNs = {1000, 1000, 2000, 1500, 14000, 1000, 20};
+constexpr Efforts kAssumedNs = {1000, 1000, 2000, 1500, 14000, 1000, 20, 4000};
 
 void SystemCall() { syscall(SYS_getppid); }
 
@@ -81,9 +82,10 @@ class Trial {
     return Arm(definition_->format().id);
   }
 
-  absl::Status Arm(uint32_t event_id) {
-    ASSIGN_OR_RETURN(auto event,
-                     kernel::PerfEvent::Open(perf::SamplerAttributes(event_id), {.tid = 0}, -1));
+  absl::Status Arm(uint32_t event_id) { return Arm(perf::SamplerAttributes(event_id)); }
+
+  absl::Status Arm(const perf_event_attr& attributes) {
+    ASSIGN_OR_RETURN(auto event, kernel::PerfEvent::Open(attributes, {.tid = 0}, -1));
     event_ = std::make_shared<kernel::PerfEvent>(std::move(event));
     ring_ = mmap(nullptr, kRingBytes, PROT_READ, MAP_SHARED, event_->fd(), 0);
     return ring_ != MAP_FAILED ? absl::OkStatus() : ErrnoError(errno, "cannot map a ring");
@@ -108,7 +110,7 @@ Efforts MeasureEffortNs(kernel::Kernel& kernel, bool with_kprobes) {
   };
   // None is closed before all are done, since a close would hold up the next open.
   Trial entries(kernel), wide(kernel), returns(kernel);
-  Trial tracepoint(kernel), kprobe(kernel), kretprobe(kernel);
+  Trial tracepoint(kernel), stack(kernel), kprobe(kernel), kretprobe(kernel);
 
   if (armed(entries.Arm(ProbeKind::kEntry, {PlaceOf(tracerd_emulated) + " a=%di",
                                             PlaceOf(tracerd_stepped) + " a=%di"}))) {
@@ -135,6 +137,10 @@ Efforts MeasureEffortNs(kernel::Kernel& kernel, bool with_kprobes) {
   };
   const auto format = kernel.tracefs.ReadFormat("syscalls", "sys_enter_getppid");
   add(kTracepoint, format.ok() ? tracepoint.Arm(format->id) : format.status());
+  if (format.ok()) {
+    const stacks::Options whole{v1::STACK_MODE_WHOLE, stacks::kDefaultStackBytes, true};
+    add(kStack, stack.Arm(stacks::TwinOf(perf::SamplerAttributes(format->id), whole)));
+  }
   if (with_kprobes) {
     add(kKprobe, kprobe.Arm(ProbeKind::kEntry, {"__x64_sys_getppid a=%di"}));
     add(kKretprobe, kretprobe.Arm(ProbeKind::kKernelReturn, {"__x64_sys_getppid a=%ax"}));

@@ -17,6 +17,7 @@ enum Effort {
   kSteppedUprobe,
   kUretprobe,  // beyond the uprobe on the function's entry
   kUserWord,   // fetching eight bytes of user memory
+  kStack,      // a second record, with the kernel's frames and 16 KiB of the user stack
   kEffortCount,
 };
 

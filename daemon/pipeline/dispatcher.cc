@@ -57,7 +57,7 @@ void Dispatcher::Drain(std::span<RingToDrain> rings, uint64_t now_ns) {
   AdjustCrew(rings, now_ns);
   for (const RingToDrain& ring : rings) merger_.AddCpu(ring.cpu);
   const auto drain = [&](size_t index, size_t /*worker*/) {
-    rings[index].loss_ns = merger_.Drain(rings[index].cpu, *rings[index].cursor);
+    rings[index].loss_ns = merger_.Drain(rings[index].cpu, *rings[index].cursor, rings[index].wide);
   };
   if (workers() > 1) return crew_.Run(rings.size(), drain, [](size_t /*task*/) {});
   for (size_t index = 0; index < rings.size(); ++index) drain(index, 0);

@@ -48,6 +48,7 @@ struct RingToDrain {
   uint32_t cpu = 0;
   perf::RingCursor* cursor = nullptr;
   std::optional<uint64_t> loss_ns;  // the result of Merger::Drain()
+  bool wide = false;
 };
 
 // Belongs to one thread.

@@ -86,16 +86,25 @@ void Engine::Loop() {
     }
     std::vector<std::shared_ptr<capture::Ring>> rings = rings_.All();
     drains.clear();
-    for (const auto& ring : rings) drains.push_back({ring->cpu(), &ring->cursor()});
+    for (const auto& ring : rings) {
+      if (ring->kind() == capture::RingKind::kTwins) continue;
+      drains.push_back(
+          {ring->cpu(), &ring->cursor(), {}, ring->kind() != capture::RingKind::kEvents});
+    }
     dispatcher_.Drain(drains, start_ns);
+    for (const auto& ring : rings) {
+      if (ring->kind() == capture::RingKind::kTwins) twins_.Drain(ring->cpu(), ring->cursor());
+    }
     for (const RingToDrain& drain : drains) {
       if (drain.loss_ns) ScheduleLoss(drain.cpu, *drain.loss_ns);
     }
     Advance(start_ns - kSlackMs * kNsPerMs);
-    for (Feed* feed : feeds_) feed->Flush();
+    twins_.Expire(start_ns - kSlackMs * kNsPerMs);
+    for (Feed* feed : feeds_) feed->FlushIfDue();
     if (sinks_.empty()) {  // an idle daemon keeps no buffers
       rings.clear();
       dispatcher_.Rest();
+      twins_ = {};
     }
     workers_ = dispatcher_.workers();
     Wait(rings);

@@ -18,6 +18,7 @@
 #include "daemon/kernel/wakeup.h"
 #include "daemon/pipeline/dispatcher.h"
 #include "daemon/pipeline/sink.h"
+#include "daemon/stacks/twin_store.h"
 
 namespace tracerd::pipeline {
 
@@ -52,6 +53,7 @@ class Engine {
   static void Settle(Sink& sink);
 
   const Merger& merger() const { return dispatcher_.merger(); }
+  stacks::TwinStore& twins() { return twins_; }
 
  private:
   struct Action {
@@ -72,6 +74,7 @@ class Engine {
   bool stopping_ = false;
 
   Dispatcher dispatcher_;
+  stacks::TwinStore twins_;
   std::multimap<uint64_t, Action> actions_;  // by the time at which they are due
   std::vector<Sink*> sinks_;
   std::vector<Feed*> feeds_;

@@ -39,7 +39,7 @@ void Feed::Detach(Outlet& outlet) {
 }
 
 void Feed::Offer(uint32_t output, const filter::Hit& hit, uint64_t time_ns, uint64_t task_key,
-                 bool late) {
+                 bool late, const stacks::Capture* stack) {
   if (remaining_ == 0) return;
   if (std::optional<filter::Filter>& filter = outputs_[output].filter) {
     const filter::Verdict verdict = filter->Judge(hit);
@@ -48,6 +48,10 @@ void Feed::Offer(uint32_t output, const filter::Hit& hit, uint64_t time_ns, uint
   }
   builder_.Add(output, time_ns, hit.cpu, task_key, hit.task, hit.cells);
   if (late) ++tally_.late;
+  if (stack != nullptr) [[unlikely]] {
+    stacks_.Add(builder_.count() - 1, *stack);
+    if (stacks_.full()) return Flush();
+  }
   if (builder_.bytes() >= max_batch_bytes_ || builder_.full() || builder_.count() == remaining_) {
     Flush();
   }
@@ -97,7 +101,10 @@ void Feed::SendBatch() {
   builder_.Finish(WallOffsetNs(), batch);
 
   bool taken = false;
-  for (Outlet* outlet : outlets_) taken = outlet->SendBatch(message, bytes) || taken;
+  const auto pending = stacks_.empty() ? nullptr : stacks_.Finish(message);
+  for (Outlet* outlet : outlets_) {
+    taken |= pending ? outlet->SendPending(pending, bytes) : outlet->SendBatch(message, bytes);
+  }
   if (taken) remaining_ -= batch.count();
   if (remaining_ != 0) return;
   for (Outlet* outlet : outlets_) outlet->OnCountReached();

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "daemon/kernel/symbol_table.h"
+#include "daemon/stacks/collector.h"
 #include "lib/event/batch_builder.h"
 #include "lib/filter/filter.h"
 #include "tracerd/v1/stream.pb.h"
@@ -31,6 +32,10 @@ class Outlet {
 
   // Returns false if there was no room, in which case the outlet counts the batch as lost.
   virtual bool SendBatch(const Message& message, size_t bytes) = 0;
+  // The same for a batch with stacks. An outlet that has no use for them takes it without.
+  virtual bool SendPending(const std::shared_ptr<stacks::PendingBatch>& batch, size_t bytes) {
+    return SendBatch(batch->bare(), bytes);
+  }
   virtual void Send(const Message& message) = 0;
   virtual void SendLost(uint64_t count, v1::LossStage stage) = 0;
   virtual void Count(const Tally& tally) = 0;
@@ -51,12 +56,15 @@ class Feed {
     symbols_ = std::move(symbols);
   }
 
+  // Needed before any hit is offered with a stack.
+  void SetNamer(std::shared_ptr<stacks::Namer> namer) { stacks_.SetNamer(std::move(namer)); }
+
   // An outlet first gets the schemas, and then the hits that are offered from now on.
   void Attach(Outlet& outlet);
   void Detach(Outlet& outlet);
 
   void Offer(uint32_t output, const filter::Hit& hit, uint64_t time_ns, uint64_t task_key,
-             bool late);
+             bool late, const stacks::Capture* stack = nullptr);
   void CountFiltered(uint64_t count);
   void CountUndecided();
   void CountThrottled() { tally_.throttled += remaining_ != 0 ? 1 : 0; }
@@ -66,6 +74,9 @@ class Feed {
   void Announce(v1::SubscribeResponse message);
 
   void Flush();
+  void FlushIfDue() {
+    if (!stacks_.CanWait()) Flush();
+  }
 
  private:
   struct Output {
@@ -82,6 +93,7 @@ class Feed {
   std::vector<Outlet*> outlets_;
   std::shared_ptr<const kernel::SymbolTable> symbols_;
   event::BatchBuilder builder_;
+  stacks::Collector stacks_;
   Tally tally_;
   int64_t wall_offset_ns_ = 0;
 };

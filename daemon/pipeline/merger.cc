@@ -5,6 +5,7 @@ namespace {
 
 // The largest record that our events write: 8 KiB of raw data, and its header.
 constexpr size_t kLargestRecordBytes = 8192 + 128;
+constexpr size_t kLargestWideBytes = 65536;
 
 }  // namespace
 
@@ -19,10 +20,10 @@ void Merger::Lane::DropEmitted() {
   std::memmove(bytes.data(), bytes.data() + start, size);
 }
 
-std::optional<uint64_t> Merger::Drain(uint32_t cpu, perf::RingCursor& ring) {
+std::optional<uint64_t> Merger::Drain(uint32_t cpu, perf::RingCursor& ring, bool wide) {
   const size_t available = ring.Available();
   if (available == 0) return std::nullopt;
-  Lane& lane = lanes_[cpu];
+  Lane& lane = lanes_[2 * cpu + (wide ? 1 : 0)];
   lane.DropEmitted();
   const size_t start = lane.size;
   lane.size += available;
@@ -45,7 +46,8 @@ std::optional<uint64_t> Merger::Drain(uint32_t cpu, perf::RingCursor& ring) {
     while (place != lane.entries.begin() && std::prev(place)->time_ns > record.time_ns) --place;
     lane.entries.insert(place, {record.time_ns, offset});
   }
-  if (!loss_ns && least_free < kLargestRecordBytes) loss_ns = previous_ns;
+  if (!loss_ns && least_free < (wide ? kLargestWideBytes : kLargestRecordBytes))
+    loss_ns = previous_ns;
   return loss_ns;
 }
 

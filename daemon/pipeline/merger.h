@@ -25,12 +25,14 @@ class Merger {
     uint32_t cpu = 0;
   };
 
-  void AddCpu(uint32_t cpu) { lanes_.resize(std::max<size_t>(lanes_.size(), cpu + 1)); }
+  void AddCpu(uint32_t cpu) {
+    lanes_.resize(std::max<size_t>(lanes_.size(), 2 * (size_t{cpu} + 1)));
+  }
 
   // Empties a ring. If the kernel may have dropped records since the last call, returns the time of
   // the last record before the first that it dropped, or 0 if there is none. Calls for
-  // different CPUs may run side by side.
-  std::optional<uint64_t> Drain(uint32_t cpu, perf::RingCursor& ring);
+  // different rings may run side by side. A CPU may have a second, `wide` ring.
+  std::optional<uint64_t> Drain(uint32_t cpu, perf::RingCursor& ring, bool wide = false);
 
   // Calls `visit(ref)` for each record up to `until_ns`, but for no more than `limit`.
   template <typename Visitor>
@@ -65,29 +67,29 @@ class Merger {
 
   struct Head {
     uint64_t time_ns;  // of the lane's next record
-    uint32_t cpu;
+    uint32_t lane;
   };
 
   void ReplaceTop(Head head);
 
-  std::vector<Lane> lanes_;  // by CPU
+  std::vector<Lane> lanes_;  // two for each CPU
   std::vector<Head> heap_;
 };
 
 template <typename Visitor>
 void Merger::Emit(uint64_t until_ns, size_t limit, Visitor&& visit) {
   heap_.clear();
-  for (uint32_t cpu = 0; cpu < lanes_.size(); ++cpu) {
-    if (lanes_[cpu].HasRecordBy(until_ns)) heap_.push_back({lanes_[cpu].NextTimeNs(), cpu});
+  for (uint32_t i = 0; i < lanes_.size(); ++i) {
+    if (lanes_[i].HasRecordBy(until_ns)) heap_.push_back({lanes_[i].NextTimeNs(), i});
   }
   std::ranges::sort(heap_, {}, &Head::time_ns);  // which makes it a heap
   for (; limit != 0 && !heap_.empty(); --limit) {
-    const uint32_t cpu = heap_[0].cpu;
-    Lane& lane = lanes_[cpu];
-    visit(Ref{lane.From(lane.entries[lane.next++].offset), cpu});
+    const uint32_t index = heap_[0].lane;
+    Lane& lane = lanes_[index];
+    visit(Ref{lane.From(lane.entries[lane.next++].offset), index / 2});
     if (lane.HasRecordBy(until_ns)) {
       __builtin_prefetch(lane.bytes.data() + lane.entries[lane.next].offset);
-      ReplaceTop({lane.NextTimeNs(), cpu});
+      ReplaceTop({lane.NextTimeNs(), index});
       continue;
     }
     const Head last = heap_.back();

@@ -23,6 +23,7 @@ absl::StatusOr<std::unique_ptr<Source>> Source::Open(SourcePlan plan, const capt
          .filter = channel.kernel_filter,
          .place_everywhere = plan.user_space && !features.stable_inheritance.available});
     if (channel.sampler != nullptr) requests.back() = channel.sampler->Request();
+    if (plan.stack_tap != nullptr) plan.stack_tap->Extend(requests.back());
     requests.back().attributes.sample_type |= watch.sample_type();
     channel.layout = perf::SampleLayout::Of(requests.back().attributes);
   }
@@ -60,11 +61,13 @@ uint64_t Source::ReadRejected() const {
 void Source::Start(Engine& engine) {
   engine.Add(*this);
   watch_.AddListener(*this);
+  if (stack_tap != nullptr) stack_tap->Start(engine, events());
   if (assembler != nullptr) assembler->Start(engine, *this);
 }
 
 void Source::Stop(Engine& engine) {
   if (assembler != nullptr) assembler->Stop(engine);
+  if (stack_tap != nullptr) stack_tap->Stop(engine);
   watch_.RemoveListener(*this);
   engine.Remove(*this);
 }
@@ -98,6 +101,7 @@ tracefs::ProbeHit* Source::DecodeAhead(const perf::Record& record, uint32_t requ
 }
 
 void Source::OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeHit* decoded) {
+  if (stack_tap != nullptr) stack_tap->OnRecord(record, origin);
   const auto [request, cpu, late] = origin;
   if (assembler != nullptr) {
     channels[request].usage[0].records.Add(1);
@@ -151,7 +155,7 @@ bool Source::IsEvent(internal::SiteRole role, const perf::Record& record, tracef
 }
 
 inline bool Source::IsLeftOut(uint32_t pid) const {
-  if (!own_.contains(pid)) [[likely]] {
+  if (!own_.contains(pid) && (stack_tap == nullptr || !stack_tap->IsWorker(pid))) [[likely]] {
     return false;
   }
   // Whoever names one of ours means it.
@@ -174,8 +178,10 @@ inline void Source::Deliver(const perf::Record& record, uint32_t cpu, bool late,
     if (!std::ranges::binary_search(target_.uids, *thread.uid)) return;
   }
   const filter::Hit hit{.task = thread.task, .cpu = cpu, .cells = cells};
+  const stacks::Capture* stack =
+      stack_tap != nullptr ? stack_tap->CaptureOf(record, probe) : nullptr;
   for (const Tap& tap : taps_) {
-    tap.feed->Offer(tap.outputs[probe], hit, record.time_ns, thread.task_key, late);
+    tap.feed->Offer(tap.outputs[probe], hit, record.time_ns, thread.task_key, late, stack);
   }
 }
 
@@ -193,6 +199,7 @@ void Source::OnSample(const perf::Record& record, Origin origin) {
   if (!sample) return ReportLost(1, v1::LOSS_STAGE_DECODE);
   channel.usage[0].records.Add(1);
   channel.sampler->Decode(record, *sample, channel.cells);
+  if (stack_tap != nullptr) stack_tap->Locate(record, sample->address, channel.cells);
   Deliver(record, origin.cpu, origin.late, 0, channel.cells);
 }
 
@@ -218,6 +225,7 @@ void Source::OnGrowth(std::span<const Growth> growth, uint64_t until_ns) {
   }
   for (const Tap& tap : taps_) tap.feed->CountFiltered(filtered);
   ReportLost(lost_events, v1::LOSS_STAGE_RING);
+  if (any_lost && stack_tap != nullptr) stack_tap->OnLoss(until_ns);
   if (any_lost) OnTasksUnknown(until_ns);
 }
 

@@ -17,6 +17,7 @@
 #include "daemon/pipeline/assembler.h"
 #include "daemon/pipeline/call_table.h"
 #include "daemon/pipeline/feed.h"
+#include "daemon/pipeline/stack_tap.h"
 #include "daemon/pipeline/watch.h"
 #include "lib/tracefs/probe_decoder.h"
 #include "lib/tracefs/tracepoint.h"
@@ -79,6 +80,8 @@ struct SourcePlan {
   // The definitions that the channels name. It is dropped after the perf events are closed.
   std::shared_ptr<const void> definitions;
   std::unique_ptr<Assembler> assembler;  // with one, the channels have no decoders
+  std::optional<StackPlan> stack_plan;
+  std::unique_ptr<StackTap> stack_tap;  // made of that before the source is opened
 };
 
 // The processes whose hits are left out, because delivering a hit makes them cause more.

@@ -14,14 +14,14 @@ namespace {
 // How far after an exec its arguments are looked for among the records that are still to come.
 constexpr uint64_t kArgumentDelayNs = 100 * kNsPerMs;
 
-std::vector<uint32_t> ProcessesOf(const capture::Target& coverage) {
+}  // namespace
+
+std::vector<uint32_t> Watch::ProcessesOf(const capture::Target& coverage) {
   if (!coverage.per_task()) return kernel::ListProcesses();
   std::vector<uint32_t> pids;
   for (const capture::Task& process : coverage.processes) pids.push_back(process.tid);
   return coverage.children && !coverage.start_at_exec ? kernel::WithDescendants(pids) : pids;
 }
-
-}  // namespace
 
 capture::Target Watch::Coverage(const capture::Target& target) {
   if (!target.per_task()) return {};

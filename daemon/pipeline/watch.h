@@ -38,6 +38,7 @@ class Watch final : private WatchProbes, public Sink {
   // since tasks move in from elsewhere, and a whole process's for a thread, since others can rename
   // it.
   static capture::Target Coverage(const capture::Target& target);
+  static std::vector<uint32_t> ProcessesOf(const capture::Target& coverage);
 
   // `coverage` comes from Coverage(). Adds the watch to the engine, and fills its table.
   static absl::StatusOr<std::unique_ptr<Watch>> Start(const capture::Target& coverage,

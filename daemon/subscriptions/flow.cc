@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "daemon/subscriptions/stack_plan.h"
 #include "daemon/subscriptions/system_calls.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -67,6 +68,7 @@ Flow::Flow(Settings settings, SourcePool& pool)
       feed_(settings_.count, MaxBatchBytes(settings_)),
       generation_(pool.GenerationOf(ReachOf(settings_))),
       checked_wall_ns_(WallNs()) {
+  feed_.SetNamer(pool.NamerFor(settings_.target.viewer));
   for (const Event& event : settings_.events) expenses_[event.name] = std::make_shared<Expense>();
   pool_.engine().RunSoon([this] { pool_.engine().Add(feed_); });
 }
@@ -95,6 +97,18 @@ uint64_t Flow::Missed(const KprobeMisses& misses) const {
   return total;
 }
 
+// They are kept while sources come and go, since /proc could not tell them all again.
+absl::StatusOr<std::shared_ptr<pipeline::MappingWatch>> Flow::MappingsFor(
+    const PlannedUnit& planned) {
+  const std::optional<pipeline::StackPlan>& plan = planned.plan.stack_plan;
+  if (!plan) return nullptr;
+  std::shared_ptr<pipeline::MappingWatch>& mappings = mappings_[plan->with_data];
+  if (mappings == nullptr) {
+    ASSIGN_OR_RETURN(mappings, pool_.MappingsFor(settings_.target, plan->with_data));
+  }
+  return mappings;
+}
+
 absl::Status Flow::Arm(const Unit& unit, Change& change) {
   std::vector<Output> outputs;
   std::optional<filter::Term> pushed;
@@ -116,6 +130,7 @@ absl::Status Flow::Arm(const Unit& unit, Change& change) {
   ASSIGN_OR_RETURN(PlannedUnit planned, IsSystemCalls(unit)
                                             ? PlanSystemCalls(pool_.kernel())
                                             : PlanUnit(unit, pushed ? &*pushed : nullptr));
+  PlanStacks(unit, settings_.stack, planned);
   Link link{.kprobes = std::move(planned.kprobes)};
   for (const pipeline::Channel& channel : planned.plan.channels) {
     link.filters_in_kernel |= !channel.kernel_filter.empty();
@@ -130,7 +145,8 @@ absl::Status Flow::Arm(const Unit& unit, Change& change) {
   const capture::Target target = everywhere ? capture::Target{.with_own = true} : settings_.target;
   ASSIGN_OR_RETURN(const auto watch,
                    everywhere ? pool_.WatchFor(target, settings_.details) : watch_);
-  ASSIGN_OR_RETURN(link.source, pool_.SourceFor(std::move(planned.plan), target, watch));
+  ASSIGN_OR_RETURN(const auto mappings, MappingsFor(planned));
+  ASSIGN_OR_RETURN(link.source, pool_.SourceFor(std::move(planned.plan), target, watch, mappings));
   std::vector<std::shared_ptr<Expense>> expenses;
   for (const std::string& name : unit.names) expenses.push_back(expenses_.at(name));
   link.gauge.emplace(*link.source, std::move(planned.prices), link.filters_in_kernel,
@@ -263,6 +279,7 @@ bool Flow::Tick(const kernel::CgroupTree& tree) {
   }
   for (auto& [unit, link] : std::exchange(links_, {})) change.gone.push_back(std::move(link));
   watch_ = nullptr;
+  mappings_.clear();
   Prepare(change).IgnoreError();
   Commit(change);
   return eager;

@@ -82,6 +82,7 @@ class Flow {
     Reports reports;
   };
 
+  absl::StatusOr<std::shared_ptr<pipeline::MappingWatch>> MappingsFor(const PlannedUnit& planned);
   absl::Status Arm(const Unit& unit, Change& change);
   absl::Status Prepare(Change& change);
   void Commit(Change& change);
@@ -94,6 +95,7 @@ class Flow {
   pipeline::Feed feed_;
   std::shared_ptr<const kernel::SymbolTable> symbols_;
   std::shared_ptr<pipeline::Watch> watch_;
+  std::map<bool, std::shared_ptr<pipeline::MappingWatch>> mappings_;  // by whether it has data
   std::map<Unit, Link> links_;
   Reporter reporter_;
   Expenses expenses_;

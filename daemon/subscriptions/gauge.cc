@@ -60,6 +60,7 @@ void Gauge::ReadChannel(size_t channel, double rejected) {
     work.hits += price.is_event ? records : 0;
     work.efforts[price.trap] += records;
     work.efforts[capture::kUretprobe] += price.uretprobe ? records : 0;
+    work.efforts[capture::kStack] += price.stacks * records;
     if (total != 0 &&
         (price.trap == capture::kEmulatedUprobe || price.trap == capture::kSteppedUprobe)) {
       const double bytes = static_cast<double>(seen[probe].bytes) / total - kHeaderBytes;

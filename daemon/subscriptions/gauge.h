@@ -30,6 +30,7 @@ struct Price {
   capture::Effort trap = capture::kTracepoint;
   bool uretprobe = false;
   bool is_event = true;
+  double stacks = 0;  // in stacks of the default size
 };
 
 // By channel, then by probe.

@@ -69,6 +69,8 @@ absl::StatusOr<Settings> ReadSettings(const v1::SubscribeRequest& request,
                                   FormatSize(kMinQueueBytes), FormatSize(kMaxQueueBytes)));
   }
   ASSIGN_OR_RETURN(settings.details, ReadDetails(request));
+  ASSIGN_OR_RETURN(settings.stack,
+                   stacks::ReadOptions(request, caller.rights.kernel && !caller.rights.confined));
   ASSIGN_OR_RETURN(settings.budget, ReadBudget(request));
   if (request.has_duration()) {
     ASSIGN_OR_RETURN(settings.duration_ns, state::ReadNs(request.duration(), "the duration"));
@@ -109,7 +111,8 @@ bool CanShare(const Settings& one, const Settings& other) {
   };
   return one.count == 0 && !one.roots == !other.roots && other.count == 0 &&
          one.target == other.target && one.budget == other.budget && one.details == other.details &&
-         text(one) == text(other) && MaxBatchBytes(one) == MaxBatchBytes(other) &&
+         one.stack == other.stack && text(one) == text(other) &&
+         MaxBatchBytes(one) == MaxBatchBytes(other) &&
          std::ranges::equal(one.events, other.events, same_event);
 }
 

@@ -7,6 +7,7 @@
 
 #include "daemon/capture/target.h"
 #include "daemon/pipeline/process_table.h"
+#include "daemon/stacks/options.h"
 #include "daemon/subscriptions/catalog.h"
 #include "daemon/subscriptions/roots.h"
 #include "lib/spec/filter.h"
@@ -20,6 +21,7 @@ struct Settings {
   capture::Target target;
   std::optional<spec::Filter> filter;
   pipeline::Details details;
+  stacks::Options stack;
   uint64_t count = 0;
   uint64_t queue_bytes = 0;
   std::optional<uint64_t> duration_ns;

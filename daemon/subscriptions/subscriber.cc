@@ -1,6 +1,9 @@
 #include "daemon/subscriptions/subscriber.h"
 
+#include <utility>
+
 #include "daemon/subscriptions/reporter.h"
+#include "lib/event/stack_table.h"
 #include "lib/event/timestamp.h"
 
 namespace tracerd::subscriptions {
@@ -19,15 +22,53 @@ void Subscriber::Push(Entry entry) {
 }
 
 bool Subscriber::SendBatch(const pipeline::Message& message, size_t bytes) {
-  bytes += kBatchOverheadBytes;
+  return Admit({message, bytes + kBatchOverheadBytes});
+}
+
+bool Subscriber::SendPending(const std::shared_ptr<stacks::PendingBatch>& batch, size_t bytes) {
+  return Admit({.message = batch->bare(), .bytes = bytes + kBatchOverheadBytes, .pending = batch});
+}
+
+bool Subscriber::Admit(Entry entry) {
+  const uint32_t count = entry.message->batch().count();
   const std::scoped_lock lock(mutex_);
-  if (queued_bytes_ != 0 && queued_bytes_ + bytes > limit_bytes_) {
-    AddLost(message->batch().count(), v1::LOSS_STAGE_QUEUE);
+  ChargeForStacks();
+  if (queued_bytes_ != 0 && queued_bytes_ + entry.bytes > limit_bytes_) {
+    AddLost(count, v1::LOSS_STAGE_QUEUE);
     return false;
   }
-  totals_.set_delivered(totals_.delivered() + message->batch().count());
-  ledger_.AddDelivered(message->batch().count());
-  Push({message, bytes});
+  ledger_.AddDelivered(count);
+  totals_.set_delivered(totals_.delivered() + count);
+  Push(std::move(entry));
+  if (queue_.back().pending != nullptr) uncharged_.push_back(&queue_.back());
+  return true;
+}
+
+void Subscriber::ChargeForStacks() {
+  for (; !uncharged_.empty() && uncharged_.front()->pending->finished(); uncharged_.pop_front()) {
+    const size_t bytes = uncharged_.front()->pending->stack_bytes();
+    uncharged_.front()->bytes += bytes;
+    queued_bytes_ += bytes;
+  }
+}
+
+// Returns whether the first message is ready. Only the caller's thread takes it from the queue.
+bool Subscriber::AwaitStacks(std::unique_lock<std::mutex>& lock,
+                             std::chrono::milliseconds patience) {
+  Entry& entry = queue_.front();
+  if (entry.pending == nullptr) return true;
+  lock.unlock();
+  pipeline::Message whole = entry.pending->Wait(patience);
+  lock.lock();
+  if (whole == nullptr) return false;
+  ChargeForStacks();
+  const std::string problem = std::exchange(entry.pending, nullptr)->problem();
+  entry.message = std::move(whole);
+  event::CountStacks(entry.message->batch(), totals_);
+  if (problem.empty() || std::exchange(told_of_stacks_, true)) return true;
+  ++unread_reports_;
+  queue_.push_front({std::make_shared<v1::SubscribeResponse>(
+      MakeNotice("stacks_failed", "", "stacks were dropped: " + problem))});
   return true;
 }
 
@@ -109,11 +150,17 @@ void Subscriber::Finish(v1::EndReason reason) {
 pipeline::Message Subscriber::Next(std::chrono::milliseconds patience) {
   std::unique_lock lock(mutex_);
   if (!filled_.wait_for(lock, patience, [this] { return !queue_.empty(); })) return nullptr;
+  if (!AwaitStacks(lock, patience)) return nullptr;
   Entry entry = std::move(queue_.front());
   queue_.pop_front();
   queued_bytes_ -= entry.bytes;
   if (entry.bytes == 0 && entry.lost == nullptr) --unread_reports_;
-  return std::move(entry.message);
+  if (!entry.message->has_summary()) return std::move(entry.message);
+  // Stacks are counted as they are read, which may be after the summary was queued.
+  auto last = std::make_shared<v1::SubscribeResponse>(*entry.message);
+  last->mutable_summary()->set_stacks_dropped(totals_.stacks_dropped());
+  last->mutable_summary()->set_stacks_cut(totals_.stacks_cut());
+  return last;
 }
 
 v1::EndReason Subscriber::wanted_end() const {

@@ -43,6 +43,7 @@ class Subscriber final : public pipeline::Outlet, public Stream {
   uint64_t id() const override { return id_; }
 
   bool SendBatch(const pipeline::Message& message, size_t bytes) override;
+  bool SendPending(const std::shared_ptr<stacks::PendingBatch>& batch, size_t bytes) override;
   void Send(const pipeline::Message& message) override;
   void SendLost(uint64_t count, v1::LossStage stage) override;
   void Count(const pipeline::Tally& tally) override;
@@ -69,9 +70,13 @@ class Subscriber final : public pipeline::Outlet, public Stream {
   struct Entry {
     pipeline::Message message;
     size_t bytes = 0;
-    v1::Lost* lost = nullptr;  // into `message`, which is this queue's own
+    v1::Lost* lost = nullptr;                       // into `message`, which is this queue's own
+    std::shared_ptr<stacks::PendingBatch> pending;  // which takes the place of `message`
   };
 
+  bool Admit(Entry entry);
+  void ChargeForStacks();
+  bool AwaitStacks(std::unique_lock<std::mutex>& lock, std::chrono::milliseconds patience);
   void Push(Entry entry);
   void AddLost(uint64_t count, v1::LossStage stage);
 
@@ -83,6 +88,8 @@ class Subscriber final : public pipeline::Outlet, public Stream {
   mutable std::mutex mutex_;
   std::condition_variable filled_;
   std::deque<Entry> queue_;
+  std::deque<Entry*> uncharged_;  // those whose stacks are not yet in their `bytes`
+  bool told_of_stacks_ = false;
   uint64_t queued_bytes_ = 0;
   size_t unread_reports_ = 0;
   v1::Summary totals_;

@@ -144,6 +144,7 @@ absl::StatusOr<PlannedUnit> PlanUnit(const Unit& unit, const filter::Term* filte
   ASSIGN_OR_RETURN(const probes::Arming arming, unit.build->Arm(unit.subset));
   const std::vector<const internal::ResolvedProbe*> probes = unit.build->Select(unit.subset);
   PlannedUnit planned;
+  planned.registration = arming.registration;
   planned.plan.user_space = !unit.build->in_kernel();
   planned.plan.definitions = std::make_shared<probes::Arming>(arming);
   const auto is_hit = [](const probes::Registration::Event& event) {

@@ -32,6 +32,7 @@ struct PlannedUnit {
   pipeline::SourcePlan plan;
   Prices prices;
   std::vector<std::string> kprobes;  // the names of its definitions, if they are in the kernel
+  std::shared_ptr<const probes::Registration> registration;  // for probes
 };
 
 // Has the kernel apply what it can of `filter`, which is bound to the unit's only schema, or null.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "lib/base/text.h"
+#include "lib/event/stack_table.h"
 
 namespace tracerd::event {
 namespace {
@@ -68,6 +69,9 @@ absl::StatusOr<std::vector<EventHead>> ReadHeads(const v1::Columns& columns, siz
       columns.task_index().size() != short_bytes || columns.table_index().size() != short_bytes) {
     return BadBatch(fmt::format("its times, CPUs and indexes are not those of {} events", count));
   }
+  if (columns.has_stacks() && !IsSound(columns.stacks(), count)) {
+    return BadBatch("its stacks do not fit its events or their names");
+  }
   std::vector<EventHead> heads(count);
   std::vector<uint32_t> rows_taken(columns.tables_size());
   for (size_t i = 0; i < count; ++i) {
@@ -80,6 +84,9 @@ absl::StatusOr<std::vector<EventHead>> ReadHeads(const v1::Columns& columns, siz
       return BadBatch(fmt::format("event {} names a task or table that is not there", i));
     }
     head.row = rows_taken[head.table]++;
+  }
+  for (size_t i = 0; i < count && columns.has_stacks(); ++i) {
+    heads[i].stack = StackIndexOf(columns.stacks(), i);
   }
   for (int i = 0; i < columns.tables_size(); ++i) {
     if (rows_taken[i] != columns.tables(i).count()) {

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "lib/event/stack_table.h"
+
 namespace tracerd::event {
 namespace {
 
@@ -35,6 +37,7 @@ v1::Batch SelectEvents(const v1::Batch& batch, const BatchView& view,
   *selection.mutable_symbols() = batch.symbols();
   v1::Columns& out = *selection.mutable_columns();
   out.set_wall_offset_ns(columns.wall_offset_ns());
+  if (columns.has_stacks()) *out.mutable_stacks() = SelectStacks(columns.stacks(), chosen);
 
   std::vector<int> task_indexes(columns.tasks_size(), kUnused);
   std::vector<int> table_indexes(columns.tables_size(), kUnused);

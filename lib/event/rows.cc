@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/event/cell.h"
 #include "lib/event/schema.h"
+#include "lib/event/stack_table.h"
 
 namespace tracerd::event {
 namespace {
@@ -161,6 +162,9 @@ std::vector<v1::Batch> RowConverter::Convert(const v1::Batch& batch, size_t max_
     event.set_cpu(At<uint16_t>(columns.cpu(), i));
     *event.mutable_task() = columns.tasks(At<uint16_t>(columns.task_index(), i));
     RowReader(table, next_rows[table_index]++, event).ReadFields(schema.fields());
+    if (const uint16_t stack = StackIndexOf(columns.stacks(), i); stack != kNoStack) {
+      *event.mutable_stack() = UnpackStack(columns.stacks(), stack);
+    }
     bytes += event.ByteSizeLong();
   }
   return batches;

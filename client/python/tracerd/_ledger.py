@@ -164,6 +164,8 @@ class Ledger:
             filtered=total.filtered + part.filtered, undecided=total.undecided + part.undecided,
             missed=total.missed + part.missed, late=total.late + part.late,
             throttled=total.throttled + part.throttled,
+            stacks_dropped=total.stacks_dropped + part.stacks_dropped,
+            stacks_cut=total.stacks_cut + part.stacks_cut,
             complete=total.complete and part.complete)
         reason = word_of(EndReason, part.end_reason)
         if reason == "shutdown" and self.retry_for and not self._reason_to_end():

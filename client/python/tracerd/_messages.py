@@ -8,11 +8,26 @@ from google.protobuf.timestamp_pb2 import Timestamp
 
 from tracerd._aggregates import Aggregate
 from tracerd._counters import Counts
-from tracerd.v1 import event_pb2, schema_pb2, stream_pb2
+from tracerd.v1 import event_pb2, schema_pb2, stack_pb2, stream_pb2
 
 Value: TypeAlias = "int | bool | float | str | bytes | list[Value] | dict[str, Value] | None"
 
 _EPOCH = datetime.datetime.fromtimestamp(0, datetime.timezone.utc)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Frame:
+    """One function in a call stack. What is not known is empty or zero."""
+
+    function: str
+    file: str
+    line: int
+    module: str
+    build_id: str
+    address: int
+    offset: int
+    inlined: bool
+    kernel: bool
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -38,6 +53,8 @@ class Event:
     unit: str | None = None  # these three are empty outside any
     container: str | None = None
     pod: str | None = None
+    stack: list[Frame] | None = None  # the innermost first
+    stack_cut: str | None = None  # why it lacks its outer frames, such as "size" or "dropped"
 
     @property
     def time(self) -> datetime.datetime:
@@ -88,6 +105,8 @@ class Summary:
     complete: bool = True
     end_reason: str = "unspecified"
     throttled: int = 0  # times that the kernel paused sampling
+    stacks_dropped: int = 0
+    stacks_cut: int = 0
 
 
 Message: TypeAlias = Event | Lost | Gap | Notice | Counts | Aggregate | Summary
@@ -126,6 +145,11 @@ def _value(value: event_pb2.Value, of_type: schema_pb2.Type) -> Value:
     return getattr(value, kind) if kind else None
 
 
+def _frame(frame: stack_pb2.Frame) -> Frame:
+    return Frame(_text(frame.function), _text(frame.file), frame.line, _text(frame.module),
+                 frame.build_id, frame.address, frame.offset, frame.inlined, frame.kernel)
+
+
 def to_event(row: event_pb2.Event, schema: schema_pb2.Schema) -> Event:
     task = row.task
     missing = {**row.missing, **{f"task.{name}": why for name, why in task.missing.items()}}
@@ -140,6 +164,8 @@ def to_event(row: event_pb2.Event, schema: schema_pb2.Schema) -> Event:
         unit=_text(task.unit) if task.HasField("unit") else None,
         container=_text(task.container) if task.HasField("container") else None,
         pod=_text(task.pod) if task.HasField("pod") else None,
+        stack=[_frame(each) for each in row.stack.frames] if row.HasField("stack") else None,
+        stack_cut=word_of(stack_pb2.StackCut, row.stack.cut) if row.stack.cut else None,
         cmdline=[_text(word) for word in task.cmdline] or None,
         ancestors=[(each.pid, _text(each.comm)) for each in task.ancestors] or None)
 

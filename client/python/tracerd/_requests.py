@@ -76,6 +76,7 @@ def subscribe(*events: str, file: str | Path = "", pids: Iterable[int] | int = (
               recorder: str = "", since: float | None = None,
               sampling: Sampling | None = None, counting: Counting | None = None,
               aggregation: aggregate_pb2.Aggregation | None = None,
+              stack: bool = False, stack_bytes: int = 0,
               compress: bool = False) -> stream_pb2.SubscribeRequest:
     """Returns a stream once its events are armed.
 
@@ -85,7 +86,8 @@ def subscribe(*events: str, file: str | Path = "", pids: Iterable[int] | int = (
     request = stream_pb2.SubscribeRequest(
         filter=filter, count=count, duration=duration_of(duration), queue_bytes=queue_bytes,
         details=[f"DETAIL_{each.upper()}" for each in _listed(details)], recorder=recorder,
-        since=duration_of(since), compress=compress, aggregation=aggregation)
+        since=duration_of(since), compress=compress, aggregation=aggregation,
+        stack="STACK_MODE_WHOLE" if stack else "STACK_MODE_UNSPECIFIED", stack_bytes=stack_bytes)
     (request.events_or_specs if file else request.events).extend(events)
     if file:
         request.scope.file = _path(file)

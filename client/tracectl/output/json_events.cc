@@ -8,6 +8,7 @@
 #include "client/tracectl/output/field_format.h"
 #include "client/tracectl/output/field_formatter.h"
 #include "client/tracectl/output/json.h"
+#include "client/tracectl/output/stack_format.h"
 #include "client/tracectl/output/task_text.h"
 #include "lib/base/text.h"
 
@@ -115,6 +116,7 @@ class JsonFormatter : public EventFormatter, public FieldFormatter {
 
   void Append(const client::Batch& batch, TextBuffer& out) override {
     const auto schemas = schemas_.Of(batch);
+    stacks_ = StackMembers(batch);
     tasks_.clear();
     for (const client::Task& task : batch.tasks()) tasks_.push_back(FormatTask(task));
     for (const client::Event& event : batch) {
@@ -156,6 +158,7 @@ class JsonFormatter : public EventFormatter, public FieldFormatter {
       notes_.Add(entry.note, event.Find(entry.key) ? entry.safe_path : entry.path, entry.word);
     }
     notes_.MoveTo(out);
+    if (event.stack() != nullptr) out.Append(stacks_[event.stack_index()]);
     out.Append("}\n");
   }
 
@@ -241,6 +244,7 @@ class JsonFormatter : public EventFormatter, public FieldFormatter {
       SchemaHead};
   std::span<const SchemaFormat* const> of_batch_;
   std::vector<TaskText> tasks_;
+  std::vector<std::string> stacks_;
   Notes notes_;
   client::Time second_;
   std::string second_text_;

@@ -35,7 +35,9 @@ JsonObject WithCounts(JsonObject record, const client::Summary& summary) {
       .Add("end_reason", Name(summary.end_reason))
       .AddIfSet("throttled", summary.throttled)
       .AddIfSet("missed", summary.missed)
-      .AddIfSet("late", summary.late);
+      .AddIfSet("late", summary.late)
+      .AddIfSet("stacks_dropped", summary.stacks_dropped)
+      .AddIfSet("stacks_cut", summary.stacks_cut);
 }
 
 JsonObject HostJson(const client::Summary& summary) {
@@ -106,6 +108,9 @@ std::string Sentence(const client::Summary& summary) {
   if (summary.missed != 0) text += fmt::format(", {} missed by the kernel", summary.missed);
   if (summary.throttled != 0) text += ", sampling throttled " + Count(summary.throttled, "time");
   if (summary.late != 0) text += fmt::format(", {} out of order", summary.late);
+  if (summary.stacks_dropped != 0)
+    text += ", " + Count(summary.stacks_dropped, "stack") + " dropped";
+  if (summary.stacks_cut != 0) text += ", " + Count(summary.stacks_cut, "stack") + " cut";
   if (!summary.complete) text += "; the trace is incomplete";
   if (summary.hosts.size() < 2) return text;
   for (const client::Summary& one : summary.hosts) {

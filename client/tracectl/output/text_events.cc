@@ -10,6 +10,7 @@
 #include "client/tracectl/output/event_formatter.h"
 #include "client/tracectl/output/field_format.h"
 #include "client/tracectl/output/field_formatter.h"
+#include "client/tracectl/output/stack_format.h"
 #include "client/tracectl/output/task_text.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -176,6 +177,7 @@ class TextFormatter : public EventFormatter {
     const auto schemas = schemas_.Of(batch);
     PrepareTasks(batch);
     PrepareLines(batch, schemas);
+    const std::vector<std::string> stacks = StackTexts(batch);
     for (const client::Event& event : batch) {
       const Line& line = *of_batch_[event.schema_index()];
       const TaskText& task = tasks_[event.task_index()];
@@ -193,6 +195,7 @@ class TextFormatter : public EventFormatter {
         }
       }
       out.Append(task.tail);
+      if (event.stack() != nullptr) out.Append(stacks[event.stack_index()]);
     }
   }
 
