@@ -28,7 +28,7 @@ def complete(ctl, *words):
     (["trace", "-o", ""], ["json", "text"]),
     (["trace", "--format=j"], ["--format=json"]),
     (["trace", "--budget", ""], ["100%", "off"]),
-    (["trace", "--with", "uid,c"], ["uid,cmdline"]),
+    (["trace", "--with", "uid,c"], ["uid,cmdline", "uid,container"]),
     (["trace", "--filter", ""], []),
     (["add-recorder", "--keep", ""], []),
     (["trace", "-x", "pu"], [":files"]),
