@@ -57,14 +57,17 @@ JsonObject StreamRecord(const client::StreamInfo& stream) {
       .AddIfSet("budget", stream.budget.cpu_share)
       .Add("state", StateOf(stream))
       .AddIfSet("throttled", stream.throttled)
-      .AddIfSet("recorder", stream.recorder);
+      .AddIfSet("recorder", stream.recorder)
+      .AddIfSet("metric", stream.metric);
 }
 
 JsonObject EventRecord(const client::EventInfo& event) {
   return JsonObject("event_info")
       .Add("name", event.name)
       .Add("kind", Name(event.kind))
-      .Add("fields", Map(event.fields, FieldJson));
+      .Add("fields", Map(event.fields, FieldJson))
+      .AddIfSet("not_supported", event.not_supported)
+      .AddIfSet("description", event.description);
 }
 
 }  // namespace tracerd::tracectl

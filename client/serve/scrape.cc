@@ -1,0 +1,48 @@
+#include "client/serve/scrape.h"
+
+#include <chrono>
+#include <optional>
+#include <vector>
+
+#include "client/serve/metric_families.h"
+
+namespace tracerd::serve {
+namespace {
+
+// Half of what Prometheus waits by default, so that one dead host does not fail the others.
+constexpr std::chrono::seconds kLimit(5);
+
+struct Reading {
+  std::vector<client::Metric> metrics;
+  std::optional<client::Health> health;
+};
+
+absl::Status Read(const client::Client& client, Reading& reading) {
+  ASSIGN_OR_RETURN(reading.metrics, client.ReadMetrics());
+  const absl::StatusOr<client::Health> health = client.GetHealth();
+  if (health.ok()) reading.health = *health;
+  // A viewer may be granted some metrics and nothing else.
+  return absl::IsPermissionDenied(health.status()) ? absl::OkStatus() : health.status();
+}
+
+}  // namespace
+
+Families Scrape(const Daemons& daemons, const Hosts& hosts,
+                const std::function<bool()>& cancelled) {
+  std::vector<Reading> readings(hosts.size());
+  const std::vector<absl::Status> results = daemons.AskEach(
+      hosts, {cancelled, kLimit},
+      [&](size_t i, const client::Client& client) { return Read(client, readings[i]); });
+  Families families;
+  for (size_t i = 0; i < hosts.size(); ++i) {
+    if (!cancelled()) daemons.Note(hosts[i], results[i]);
+    families.Add("tracerd_up", "1 if the daemon has answered.",
+                 {.host = hosts[i], .value = results[i].ok() ? 1.0 : 0.0});
+    if (!results[i].ok()) continue;
+    if (readings[i].health) AddHealth(*readings[i].health, hosts[i], families);
+    for (const client::Metric& metric : readings[i].metrics) AddMetric(metric, hosts[i], families);
+  }
+  return families;
+}
+
+}  // namespace tracerd::serve
