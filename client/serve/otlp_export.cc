@@ -13,7 +13,7 @@
 namespace tracerd::serve {
 namespace {
 
-constexpr std::chrono::seconds kFlushTime(3);
+constexpr std::chrono::seconds kFlushTime(10);
 constexpr std::chrono::seconds kLossCheckPeriod(1);
 
 void SayAccount(const Account& account, uint64_t lost_before, std::string_view noun) {

@@ -55,7 +55,7 @@ std::optional<Outbox::Clock::duration> Outbox::SendOldest(std::unique_lock<std::
   }
   lock.unlock();
   const Delivery delivery = collector_.Post(request);
-  troubles_.Note("the export of " + signal_, delivery.status);
+  if (!abandoned_) troubles_.Note("the export of " + signal_, delivery.status);
   lock.lock();
   const bool was_taken = delivery.status.ok() || delivery.rejected != 0;
   is_failing_ = !was_taken;
@@ -77,12 +77,13 @@ void Outbox::Run() {
     changed_.wait_for(lock, kGatherTime,
                       [&] { return closing_ || account_.waiting_bytes >= kRequestBytes; });
     if (abandoned_ || queue_.empty()) return;
+    const bool is_last_try = closing_;
     const std::optional<Clock::duration> asked = SendOldest(lock);
     if (!asked) {
       pause = kFirstPause;
       continue;
     }
-    if (abandoned_) return;
+    if (is_last_try) return;
     // At random within the upper half, so that a fleet does not come back all at once.
     const milliseconds own = pause / 2 + milliseconds(random() % (pause.count() / 2));
     pause = std::min(2 * pause, kLongestPause);
@@ -91,26 +92,21 @@ void Outbox::Run() {
     while (!queue_.empty() && queue_.front().expiry < next_try) {
       account_.lost[kTimedOut] += RemoveOldest();
     }
-    // Closing brings the next try forward, once.
-    changed_.wait_until(lock, next_try, [&, was_closing = closing_] {
-      return abandoned_ || closing_ != was_closing || (closing_ && queue_.empty());
-    });
+    changed_.wait_until(lock, next_try, [&] { return closing_; });
   }
 }
 
 void Outbox::Close(Clock::time_point deadline) {
-  const auto raise = [this](bool& flag) {
-    const std::scoped_lock lock(mutex_);
-    flag = true;
-    changed_.notify_one();
-  };
-  raise(closing_);
+  std::unique_lock lock(mutex_);
+  closing_ = true;
+  changed_.notify_one();
+  lock.unlock();
   while (sender_.wait_until(deadline) != std::future_status::ready) {
-    raise(abandoned_);
+    abandoned_ = true;
     collector_.Interrupt();
     deadline = Clock::now() + kGatherTime;
   }
-  const std::scoped_lock lock(mutex_);
+  lock.lock();
   while (!queue_.empty()) account_.lost[kShutdown] += RemoveOldest();
 }
 

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <cstdint>
@@ -47,7 +48,7 @@ class Outbox {
 
   // Never waits. Gives false if there was no room.
   bool Put(Parcel parcel);
-  // Sends what it can until then, and counts the rest as lost.
+  // Sends until then, or until a request fails, and counts the rest as lost.
   void Close(Clock::time_point deadline);
 
   const std::string& signal() const { return signal_; }
@@ -79,7 +80,7 @@ class Outbox {
   Account account_;
   bool is_failing_ = false;
   bool closing_ = false;
-  bool abandoned_ = false;
+  std::atomic<bool> abandoned_ = false;
   std::future<void> sender_;
 };
 

@@ -49,6 +49,7 @@ def test_events_are_logs(host, daemon, probed, collector):
     serve = export(ctl, collector.url + "/otlp/", "--otlp-logs-only", *words)
     beside = daemon.ctl.open("stream", *words)
     probed.do("hit", -6, 2, "say", b"caf\xe9\n", "hit", 1, 3000)
+    wait_until(lambda: account(serve) == (3003, 0, {}), "all is sent")
     assert "3003 events exported, 0 lost" in serve.stop().stderr
 
     records = collector.logs()
@@ -104,7 +105,8 @@ def test_aggregations_are_metrics(ctl, probed, collector):
 
 
 def test_many_series_are_sent_in_parts(ctl, probed, collector):
-    ctl.text("add-metric", "calls", "hit", "--by", "n", "--histogram", "n", "--max-keys", 3000)
+    ctl.text("add-metric", "calls", "hit", "--by", "n", "--histogram", "n", "--max-keys", 3000,
+             "--buckets", "1,2")
     probed.do("hit", 1, 3000)
     serve = export(ctl, collector.url, "--otlp-interval", "1d")
     wait_until(lambda: collector.metrics("tracerd_up"), "the last metric is there")
