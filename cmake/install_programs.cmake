@@ -9,7 +9,7 @@ block()
 
   install(TARGETS tracerd tracectl)
 
-  # These two files depend on the prefix and on the built program, which only the installation
+  # These files depend on the prefix and on the built program, which only the installation
   # knows. It writes them in place, so that it needs no right to change the build folder.
   install(CODE "
     set(source [[${PROJECT_SOURCE_DIR}]])
@@ -28,5 +28,6 @@ block()
     DESTINATION ${data}/zsh/site-functions RENAME _tracectl)
   install(FILES deploy/tracerd.toml systemd/bpf.conf systemd/debuginfod.conf systemd/offline.conf
     DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
+  install(DIRECTORY deploy/prometheus deploy/grafana DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
   install(DIRECTORY docs/ TYPE DOC)
 endblock()

@@ -66,6 +66,7 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
       FetchSnapshotVerb(),
       RemoveSnapshotVerb(),
       // Dashboards
+      ServeVerb(),
       // The daemon
       ListStreamsVerb(),
       CancelStreamVerb(),

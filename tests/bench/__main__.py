@@ -7,7 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import aggregation, control, events, growth, guard, page, soak, stacks, syscalls
+from bench import aggregation, control, events, growth, guard, page, serve, soak, stacks, syscalls
 from bench.lab import Lab
 from bench.row import HEADER
 
@@ -15,7 +15,7 @@ PARTS = {part.__name__: part for part in (
     events.cpu, events.flood, events.hit, events.subscribers, events.latency, control.idle,
     events.stopped, control.resolve, control.one_shot, control.glob, control.cheap_sites,
     growth.growth, growth.merging, growth.resources, guard.guard, page.page,
-    aggregation.aggregation, syscalls.syscalls, stacks.stacks, soak.soak)}
+    aggregation.aggregation, syscalls.syscalls, stacks.stacks, serve.serve, soak.soak)}
 
 
 def main() -> None:
