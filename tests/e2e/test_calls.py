@@ -209,6 +209,14 @@ def test_calls_into_libraries(ctl, build, flags):
         assert [call["function"] for call in chosen] == names
 
 
+def test_many_calls_share_a_site_in_the_stub(ctl, build):
+    program = build(*OPTIMISED, "-fno-inline")
+    (probe,) = ctl.json("add-probe", "--dry-run", "-x", program, "atoi@plt").records
+    assert len(probe["sites"]) == 3  # the stub, and two on the tail call
+    assert tree_of(ctl.json("calls", "--library", "atoi", "--", program, "many")) == [
+        "atoi(1)=1", "atoi(2)=2", "atoi(3) jumped", "atoi(4)=4", "atoi(5)=5"]
+
+
 def test_a_callback_is_within_its_library_call(ctl, build):
     tree = tree_of(ctl.json("calls", "libraries", "compare", "qsort@plt", "--", build(*PLAIN), "l"))
     assert [line.split("(")[0] for line in tree] == ["libraries", ".qsort", "..compare"]

@@ -22,6 +22,7 @@ class Top : public Analysis {
 
   absl::Status Begin(client::Stream& stream) override {
     began_ = shown_ = Clock::now();
+    live_ = !stream.recording();
     return Analysis::Begin(stream);
   }
 
@@ -35,7 +36,8 @@ class Top : public Analysis {
     }
     if (!quiet && !json()) RETURN_IF_ERROR(screen_.Erase());
     RETURN_IF_ERROR(Analysis::Take(message));
-    return quiet && Clock::now() - shown_ >= settings_.interval ? Refresh() : absl::OkStatus();
+    return live_ && quiet && Clock::now() - shown_ >= settings_.interval ? Refresh()
+                                                                         : absl::OkStatus();
   }
 
  private:
@@ -56,8 +58,10 @@ class Top : public Analysis {
   }
 
   absl::Status Finish(const client::Summary& summary) override {
+    const std::chrono::nanoseconds span =
+        live_ || whole_.samples().empty() ? Clock::now() - began_ : whole_.to() - whole_.from();
     RETURN_IF_ERROR(json() ? output().Write(ListingRecords(whole_, settings_.listing, true))
-                           : screen_.DrawFinal(View(whole_, "All", Clock::now() - began_)));
+                           : screen_.DrawFinal(View(whole_, "All", span)));
     SayShortcomings(whole_, summary);
     return absl::OkStatus();
   }
@@ -83,6 +87,7 @@ class Top : public Analysis {
   profile::Profile recent_;
   Clock::time_point began_;
   Clock::time_point shown_;
+  bool live_ = true;
   uint64_t lost_ = 0;
 };
 

@@ -75,35 +75,94 @@ const Instruction* AfterCall(const FunctionCode& code, const Instruction& call) 
   return at;
 }
 
-void PlaceCall(SiteAdder& adder, Kind kind, std::string_view symbol, uint64_t candidate) {
-  const FunctionCode* code = adder.program().CodeAt(candidate);
-  if (code == nullptr) return adder.Uncover(candidate, "no function is known to hold it");
-  // A prefix may come before the opcode. Or the bytes were the middle of something else.
-  const Instruction* at = code->Covering(candidate);
-  const auto import =
-      at != nullptr && at->flow != Flow::kNext ? ImportUsedBy(adder.program(), *at) : std::nullopt;
-  if (!import || import->symbol != symbol) return;
-  const bool calls = at->flow == Flow::kCall || at->flow == Flow::kIndirectCall;
-  Site site{.address = at->address,
-            .moment = calls ? Moment::kCalling : Moment::kEntry,
-            .exact = true,
-            .import = symbol};
-  if (kind == Kind::kEntry && at->flow == Flow::kBranch) {
-    adder.Uncover(at->address, "it is a conditional jump");
-  } else if (kind == Kind::kEntry) {
-    adder.AddExactly(site);
-  } else if (const Instruction* after = AfterCall(*code, *at);
-             calls && after != nullptr && !NeverReturns(symbol)) {
-    // Jumps may lead there too, so that is a return only if the call was made.
-    site.role = internal::SITE_ROLE_TAIL_JUMP;
-    if (!adder.AddExactly(site)) return;
-    adder.AddExactly({.address = after->address,
-                      .role = internal::SITE_ROLE_TAIL_RETURN,
-                      .moment = Moment::kAfterReturn,
-                      .exact = true,
-                      .import = symbol});
-  }
+bool IsCall(const Instruction& at) {
+  return at.flow == Flow::kCall || at.flow == Flow::kIndirectCall;
 }
+
+// Places the entries or the returns of one imported function.
+class ImportPlacer {
+ public:
+  ImportPlacer(SiteAdder& adder, std::string_view symbol, const std::vector<uint64_t>& candidates)
+      : adder_(adder), program_(adder.program()), symbol_(symbol) {
+    for (const uint64_t candidate : candidates) {
+      const FunctionCode* code = program_.CodeAt(candidate);
+      if (code == nullptr) {
+        adder.Uncover(candidate, "no function is known to hold it");
+        continue;
+      }
+      // A prefix may come before the opcode. Or the bytes were the middle of something else.
+      const Instruction* at = code->Covering(candidate);
+      if (at == nullptr || at->flow == Flow::kNext) continue;
+      const std::optional<LoadedPointer> import = ImportUsedBy(program_, *at);
+      if (import && import->symbol == symbol) uses_.push_back({code, at});
+    }
+    stub_ = SharedStub();
+  }
+
+  void PlaceEntries() {
+    if (stub_ != 0) Add(stub_, internal::SITE_ROLE_HIT, Moment::kInStub);
+    for (const auto& [code, at] : uses_) {
+      if (at->flow == Flow::kBranch) {
+        adder_.Uncover(at->address, "it is a conditional jump");
+      } else if (!IsCall(*at)) {
+        Add(at->address, internal::SITE_ROLE_HIT, Moment::kEntry);
+        if (stub_ != 0) Add(at->address, internal::SITE_ROLE_REPEAT, Moment::kEntry);
+      } else if (stub_ == 0) {
+        Add(at->address, internal::SITE_ROLE_HIT, Moment::kCalling);
+      }
+    }
+  }
+
+  // Jumps may also lead to what follows a call, so that is a return only if the call was made.
+  void PlaceReturns() {
+    if (NeverReturns(symbol_)) return;
+    if (stub_ != 0) Add(stub_, internal::SITE_ROLE_TAIL_JUMP, Moment::kInStub);
+    for (const auto& [code, at] : uses_) {
+      if (!IsCall(*at)) {
+        if (stub_ != 0) Add(at->address, internal::SITE_ROLE_REPEAT, Moment::kEntry);
+      } else if (const Instruction* after = AfterCall(*code, *at)) {
+        if (stub_ == 0) Add(at->address, internal::SITE_ROLE_TAIL_JUMP, Moment::kCalling);
+        Add(after->address, internal::SITE_ROLE_TAIL_RETURN, Moment::kAfterReturn);
+      }
+    }
+  }
+
+ private:
+  struct Use {
+    const FunctionCode* code;
+    const Instruction* at;
+  };
+
+  // The kernel's time to define sites grows with the square of their number, so many calls share
+  // one in their stub, although that is single-stepped. Zero if they do not.
+  uint64_t SharedStub() const {
+    constexpr size_t kFewUses = 4;
+    // In a program with fixed addresses, pointers to the function lead to the stub as well.
+    if (uses_.size() <= kFewUses || program_.binary().elf()->type() != ET_DYN ||
+        !adder_.placement().uncovered.empty()) {
+      return 0;
+    }
+    const uint64_t stub = uses_[0].at->target;
+    const auto leads_there = [&](const Use& use) {
+      return use.at->target == stub && use.at->flow != Flow::kBranch;
+    };
+    const FunctionCode* code = stub != 0 ? program_.CodeAt(stub) : nullptr;
+    const Instruction* first = code != nullptr ? code->At(stub) : nullptr;
+    const bool usable = first != nullptr && first->hazard == Hazard::kNone;
+    return usable && std::ranges::all_of(uses_, leads_there) ? stub : 0;
+  }
+
+  void Add(uint64_t address, internal::SiteRole role, Moment moment) {
+    adder_.AddExactly(
+        {.address = address, .role = role, .moment = moment, .exact = true, .import = symbol_});
+  }
+
+  SiteAdder& adder_;
+  Program& program_;
+  const std::string_view symbol_;
+  std::vector<Use> uses_;
+  uint64_t stub_ = 0;
+};
 
 absl::Status NoImport(Program& program, const spec::Place& place, bool any_import) {
   if (!any_import) {
@@ -151,7 +210,12 @@ absl::StatusOr<std::vector<Placement>> PlaceImports(
     placement.function = placement.sites.empty() || !one_probe ? name : "";
     sites -= placement.sites.size();
     SiteAdder adder(program, placement, true);
-    for (const uint64_t address : addresses) PlaceCall(adder, place.kind, symbol, address);
+    ImportPlacer placer(adder, symbol, addresses);
+    if (place.kind == Kind::kEntry) {
+      placer.PlaceEntries();
+    } else {
+      placer.PlaceReturns();
+    }
     if ((sites += placement.sites.size()) > kMaxSites) {
       return LimitExceeded(
           fmt::format("{} has more sites than the limit of {} for one spec\n  name fewer functions",

@@ -1,7 +1,7 @@
 // `FUNC@plt`: a file's calls of functions in shared libraries.
 //
-// The sites are on the caller's `call` and on the instruction after it. So calls that other files
-// make are not seen and cost nothing, and no return address is touched.
+// The sites are on the caller's `call` or its stub, and on the instruction after the call. So calls
+// that other files make are not seen and cost nothing, and no return address is touched.
 
 #pragma once
 

@@ -19,7 +19,7 @@ Value Address(Term term) { return ScalarValue(v1::KIND_POINTER, kWordBytes, term
 
 Value WayIn(Graph& graph, const SiteContext& site) {
   enum Way { kCall, kInlined, kJump };
-  const bool jumps = !site.import.empty() && site.moment != Moment::kCalling;
+  const bool jumps = !site.import.empty() && site.moment == Moment::kEntry;
   const Way way = site.moment == Moment::kInlinedEntry ? kInlined : jumps ? kJump : kCall;
   Value value = ScalarValue(v1::KIND_ENUM, 1, graph.Constant(way));
   for (const char* name : {"call", "inlined", "jump"}) {

@@ -51,6 +51,14 @@ APART void libraries(void) {
   free(copy);
 }
 
+// Enough calls of one function to share a site in its stub, one of which may be skipped.
+APART int measure(const char *text) { return atoi(text); }
+APART void often(int also) {
+  sink = atoi("1"); sink = atoi("2"); sink = measure("3"); sink = atoi("4");
+  if (also) atoi("0");
+  sink = atoi("5");
+}
+
 int main(int argc, char **argv) {
   switch (argc > 1 ? argv[1][0] : 0) {
     case 'p':  // plain
@@ -97,6 +105,9 @@ int main(int argc, char **argv) {
     }
     case 'f':  // fork
       if (!split()) wait(0);
+      break;
+    case 'm':  // many
+      often(0);
       break;
     case 'l':  // libraries
       libraries();
