@@ -32,6 +32,8 @@ tracerd_unit_test(client tracectl_output tracerd_event tracerd_grpc)
 
 tracerd_unit_test(web tracectl_web tracerd_event tracerd_grpc)
 
+tracerd_unit_test(profile tracectl_profile)
+
 tracerd_unit_test(pipeline tracerd_pipeline)
 
 tracerd_unit_test(stacks tracerd_stacks)

@@ -143,7 +143,7 @@ bool Source::IsEvent(internal::SiteRole role, const perf::Record& record, tracef
       looping_.erase(mark);
       return false;
     case internal::SITE_ROLE_TAIL_JUMP:
-      table.Jump(record.pid, hit.key, record.time_ns);
+      if (looping_.erase(mark) == 0) table.Jump(record.pid, hit.key, record.time_ns);
       return false;
     case internal::SITE_ROLE_TAIL_RETURN:
       if (!table.HasJumped(record.pid, hit.key)) return false;

@@ -134,6 +134,9 @@ absl::StatusOr<std::vector<EventLayout>> LayOutEvents(
   std::vector<Event> events;
   for (uint32_t i = 0; i < probes.size(); ++i)
     RETURN_IF_ERROR(AddProbe(*probes[i], i, file, events));
+  // What is armed first fires last. A repeat is about the next hit, not one at its own instruction.
+  std::ranges::stable_partition(
+      events, [](const Event& event) { return event.layout.role == internal::SITE_ROLE_REPEAT; });
   std::vector<EventLayout> layouts;
   for (Event& event : events) {
     for (const Site& site : event.sites) {

@@ -79,7 +79,9 @@ std::vector<Dwarf_Die> ScopesOf(Program& program, const Site& site) {
 }
 
 std::string_view RoleOf(const Site& site) {
-  if (!site.import.empty()) return site.moment == Moment::kAfterReturn ? "return" : "call";
+  if (!site.import.empty() && site.role != internal::SITE_ROLE_REPEAT) {
+    return site.moment == Moment::kAfterReturn ? "return" : "call";
+  }
   switch (site.role) {
     case internal::SITE_ROLE_ENTRY:
       return "entry";

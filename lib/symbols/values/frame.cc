@@ -40,6 +40,7 @@ Frame::Frame(Program& program, const SiteContext& site, Graph& graph, int caller
   if (site.moment == Moment::kAfterReturn || site.moment == Moment::kCalling) {
     cfa_ = sp;
   } else if (site.moment == Moment::kLeaving || site.moment == Moment::kTailJump ||
+             site.moment == Moment::kInStub ||
              (site.moment == Moment::kEntry && (!rules_ || program.file.kernel))) {
     cfa_ = graph.Offset(sp, kReturnAddressBytes);
   } else {

@@ -21,6 +21,7 @@ enum class Moment {
   kEntry,         // a call has just arrived, so the calling convention holds
   kInlinedEntry,  // the spec named a function, and an inlined copy of it begins here
   kCalling,       // on a `call` of a library's function, whose arguments are in place
+  kInStub,        // on the first instruction of the stub that such a call leads to
   kLeaving,       // on a `ret`: the stack pointer is as at the entry, and the result is in place
   kTailJump,      // on a jump to another function: the same, but there is no result yet
   kAfterReturn,   // in a kretprobe or uretprobe: the return address has been popped
