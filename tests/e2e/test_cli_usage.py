@@ -48,7 +48,7 @@ def test_each_verb_has_help_whose_examples_it_accepts(unconnected, verb):
 
 @pytest.mark.parametrize("words, expected", [
     ([], "name a verb"),
-    (["statsu"], "did you mean 'status'?"),
+    (["statsu"], "did you mean 'status' or 'stat'?"),
     (["stream", "--fliter", "n", "in"], "did you mean '--filter'?"),
     (["stream"], "stream needs EVENT..."),
     (["status", "now"], "unexpected argument 'now'"),
