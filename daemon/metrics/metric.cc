@@ -27,7 +27,8 @@ absl::Status Normalize(v1::MetricSpec& spec) {
                     Quoted(name), kMaxNameBytes));
   }
   if (spec.help().size() > kMaxHelpBytes) {
-    return LimitExceeded(fmt::format("a metric's help can have up to {} bytes", kMaxHelpBytes));
+    return LimitExceeded(
+        fmt::format("a metric's description can have up to {} bytes", kMaxHelpBytes));
   }
   v1::SubscribeRequest& request = *spec.mutable_subscription();
   request.set_encoding(v1::ENCODING_COLUMNS);

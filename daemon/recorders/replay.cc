@@ -6,6 +6,7 @@
 
 #include "daemon/state/times.h"
 #include "lib/aggregate/input.h"
+#include "lib/event/stack_table.h"
 #include "lib/event/timestamp.h"
 
 namespace tracerd::recorders {
@@ -98,6 +99,7 @@ bool Replay::Sift(v1::Batch& batch) {
   totals_.set_filtered(totals_.filtered() + sifted->filtered);
   totals_.set_undecided(totals_.undecided() + sifted->undecided);
   if (sifted->part) batch = *std::move(sifted->part);
+  if (sifted->passed != 0) event::CountStacks(batch, totals_);
   return sifted->passed != 0;
 }
 

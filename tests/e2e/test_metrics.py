@@ -84,7 +84,7 @@ spec = "step=step%return value=$retval $duration"
 
 [[metric]]
 name = "steps"
-help = "Calls of step()"
+description = "Calls of step()"
 events = ["step"]
 by = "comm"
 histogram = "$duration"
@@ -117,6 +117,7 @@ def test_a_declared_metric_counts_on_through_reloads_and_rebuilds(host):
     declared = Declared(host)
     ctl = host.start_daemon("--config", declared.config).ctl
     assert listed(ctl, "lifetime") == {"steps": "configured"}
+    assert listed(ctl, "description") == {"steps": "Calls of step()"}
     assert not metric_values(ctl, "steps")["complete"]
     watch = ctl.open("stream", "step")
     for version in 1, 2:

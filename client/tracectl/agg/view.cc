@@ -166,8 +166,9 @@ std::string DrawHistograms(const Aggregate& aggregate) {
 
 std::string Heading(const Aggregate& aggregate) {
   const double seconds = std::chrono::duration<double>(aggregate.to - aggregate.from).count();
-  std::string text = fmt::format("{}: {} in {:.1f}s", FormatSecond(aggregate.to),
-                                 Count(aggregate.count, "event"), seconds);
+  std::string text =
+      fmt::format("{}: {} in {}", FormatSecond(aggregate.to), Count(aggregate.count, "event"),
+                  Approximate(seconds * 1e9, {.unit_ns = 1}));
   if (seconds > 0) text += ", " + FormatRate(static_cast<double>(aggregate.count) / seconds) + "/s";
   if (aggregate.hosts.size() > 1) text += " on " + Count(aggregate.hosts.size(), "host");
   text += fmt::format(", {} lost", aggregate.lost);

@@ -31,7 +31,7 @@ std::string DescribeMetric(const client::Metric& metric) {
   if (!wanted.scope.file.empty()) lines.push_back("in " + wanted.scope.file);
   lines.push_back("target " + DescribeTarget(wanted.target));
   if (!wanted.filter.empty()) lines.push_back("filter " + wanted.filter);
-  if (wanted.counting) lines.emplace_back("with the kernel's counters");
+  if (wanted.counting) lines.emplace_back("with counters, as stat does");
   const client::Aggregation aggregation = wanted.aggregation.value_or(client::Aggregation());
   if (!aggregation.by.empty()) {
     lines.push_back(
@@ -51,7 +51,7 @@ JsonObject MetricRecord(const client::Metric& metric) {
   const client::Aggregation aggregation = wanted.aggregation.value_or(client::Aggregation());
   JsonObject record("metric");
   record.Add("name", metric.spec.name)
-      .AddIfSet("help", metric.spec.help)
+      .AddIfSet("description", metric.spec.help)
       .Add("state", Name(metric.state))
       .AddIfSet("state_reason", metric.state_reason)
       .Add("lifetime", Name(metric.lifetime))

@@ -37,7 +37,7 @@ struct Settings {
 std::vector<Option> OwnOptions(Settings& settings) {
   return {{"--description", "TEXT", "What it means, for dashboards",
            Store(settings.description, Verbatim)},
-          Flag("--counters", "Count in the kernel, as 'tracectl stat' does", settings.counters),
+          Flag("--counters", "Only count the events, as 'tracectl stat' does", settings.counters),
           Flag("--per-cpu", "With --counters, keep each CPU's count apart", settings.per_cpu),
           Flag("--persist", "Add it again whenever the daemon starts", settings.options.persist),
           Flag("--replace", "Replace a different metric of that name", settings.options.replace)};
