@@ -1,6 +1,7 @@
 // Input: a recording's header, a chunk, and raw bytes that follow them in the file. The first two
 // get sound frames here, because a fuzzer cannot guess a checksum.
 
+#include "client/tracectl/output/aggregate_json.h"
 #include "client/tracectl/output/event_formatter.h"
 #include "lib/recording/frame.h"
 #include "tests/fuzz/target.h"
@@ -23,6 +24,11 @@ bool Print(const client::Playback& playback) {
     if (const auto* summary = std::get_if<client::Summary>(&*message)) {
       Require(summary->delivered == events, "the summary counts what was delivered");
       return summary->complete;
+    }
+    if (const auto* result = std::get_if<client::Aggregate>(&*message)) {
+      const std::string line = tracectl::Record(*result).Line();
+      Require(line.find('\x1b') == std::string::npos, "no escape reaches a terminal");
+      events += result->count;
     }
     if (const auto* batch = std::get_if<client::Batch>(&*message)) {
       tracectl::TextBuffer out;
@@ -51,6 +57,11 @@ bool Run(const Parts& parts) {
   const std::string path = PathOfFd(file.get());
   client::ReadRecordingInfo(path).IgnoreError();
   Print({.files = {path}, .filter = "n != 2", .from = std::chrono::nanoseconds(1)});
+  Print({.files = {path},
+         .aggregation = client::Aggregation{.by = {"n", "comm", "probe"},
+                                            .measures = {{.field = "n", .histogram = true}},
+                                            .interval = std::chrono::seconds(1),
+                                            .max_keys = 2}});
   return Print({.files = {path}});
 }
 
