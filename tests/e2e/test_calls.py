@@ -1,6 +1,7 @@
 """`tracectl calls`: the tree, its filters and its summary."""
 
 import collections
+import contextlib
 import re
 import signal
 from pathlib import Path
@@ -9,6 +10,7 @@ import pytest
 
 from harness.fleet import Fleet
 from harness.process import wait_until
+from harness.secured import Secured
 
 PLAIN = ("nesting.c", "-O0", "-pthread", "-lm", "-fno-builtin", "-fcf-protection=none")
 OPTIMISED = ("nesting.c", "-O2", "-pthread", "-lm", "-fno-builtin")
@@ -119,7 +121,8 @@ def test_tail_calls_and_inlined_copies(ctl, build):
 
 @pytest.mark.parametrize("flags", [PLAIN, OPTIMISED], ids=["plain", "optimised"])
 def test_longjmp_and_exit(ctl, build, flags):
-    out = ctl.json("calls", "descend", "bail", "leaf", "quit", "--", build(*flags), "jump", status=3)
+    out = ctl.json("calls", "descend", "bail", "leaf", "quit", "--", build(*flags), "jump",
+                   status=3)
     assert tree_of(out) == ["descend(1) no_return", ".descend(0) no_return", "..bail() no_return",
                             "leaf(1)=2", "quit(3) unfinished"]
     assert all(("duration_ns" in call) != ("at_least_ns" in call) for call in calls_of(out))
@@ -146,8 +149,8 @@ def test_depth_and_time_filters(host, ctl, build):
     assert limit >= 200_000_000
     slow = calls_of(ctl.json("calls", "-i", saved, "--slower-than", f"{limit}ns"))
     assert slow == [call for call in every if call["duration_ns"] >= limit] != every
-    assert text_tree(ctl.text("calls", "-i", saved, "--slower-than", f"{limit}ns", "slow", "doze")) == [
-        "slow() {", "  doze()", "} slow"]
+    text = ctl.text("calls", "-i", saved, "--slower-than", f"{limit}ns", "slow", "doze")
+    assert text_tree(text) == ["slow() {", "  doze()", "} slow"]
 
 
 def test_a_call_that_blocks_is_shown_before_it_ends(ctl, build):
@@ -168,6 +171,12 @@ def test_attaching_in_the_middle_of_a_call(host, build):
     out = stream.wait()
     assert tree_of(out) == ["block() entry_not_seen", "leaf(1)=2", "main()=0 entry_not_seen"]
     assert {call["host"] for call in calls_of(out)} == {address}
+
+
+def test_a_user_sees_the_calls_of_their_own_command(host, build):
+    with contextlib.closing(Secured(host, "[access]\nown_processes = true")) as secured:
+        out = secured.ctl().json("calls", "libraries", "str*@plt/libc", "--", build(*PLAIN), "l")
+    assert tree_of(out) == ["libraries()", ".strdup(hello)=hello", ".strlen(hello)=5"]
 
 
 def test_each_thread_and_child_has_its_own_tree(ctl, build):

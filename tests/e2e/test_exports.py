@@ -125,7 +125,8 @@ def read_ctf(host, ctl, *words):
 
 def test_babeltrace_reads_every_event(host, ctl, puppet, recording):
     ctl.text("record", "--output", recording, "--with", "uid,cmdline", HIT, "hit%return",
-             "syscalls:sys_enter_exit_group", "--", puppet.path, "hit", 1, 3000, "thread", "hit", 1, 500)
+             "syscalls:sys_enter_exit_group",
+             "--", puppet.path, "hit", 1, 3000, "thread", "hit", 1, 500)
     events = ctl.json("script", "-i", recording).events
     result = read_ctf(host, ctl, "-i", recording)
     lines = result.stdout.splitlines()

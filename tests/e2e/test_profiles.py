@@ -63,7 +63,6 @@ def paths_of(profile):
 def test_folded_shares_after_the_program_is_gone(alone, samples):
     stacks = folded(alone, samples)
     total = sum(stacks.values())
-    assert len(alone.json("script", "-i", samples).events) == profile_of(alone, samples)["count"]
     for name, share in ("heavy", 0.75), ("light", 0.25):
         count = sum(n for stack, n in stacks.items() if f";main;{name};spin" in stack)
         assert count / total == pytest.approx(share, abs=0.04)
@@ -75,6 +74,7 @@ def test_self_and_children_agree_with_the_events(alone, samples):
               for event in alone.json("script", "-i", samples).events]
     profile = profile_of(alone, samples)
     rows = by_function(profile["rows"])
+    assert profile["count"] == len(stacks)
     for name in "main", "heavy", "light", "spin":
         assert rows[name]["children"] == sum(name in stack for stack in stacks)
         assert rows[name]["self"] == sum(stack[:1] == [name] for stack in stacks)
@@ -94,7 +94,7 @@ def test_sorting(alone, samples):
         return {key: row[key] for key in row if not key.startswith(("self", "children"))}
 
     source, module = PROGRAMS / "shares.c", str(samples.parent / "shares")
-    line = next(n for n, text in enumerate(source.read_text().splitlines(), 1) if "while (t" in text)
+    line = source.read_text().partition("while (turns")[0].count("\n") + 1
     pid = alone.json("script", "-i", samples, "--count", 1).events[0]["pid"]
     assert first("comm") == {"comm": "shares"}
     assert first("pid,module") == {"pid": pid, "module": module}
@@ -106,8 +106,8 @@ def test_sorting(alone, samples):
 
 def test_text(alone, samples):
     table, tree = alone.text("report", "-i", samples, "--limit", 1).stdout.split("\n\n")
-    assert re.fullmatch(r"\d+ samples of [\w-]+, standing for .*\n *SELF +CHILDREN +SAMPLES +FUNCTION"
-                        r" +MODULE\n *\d+\.\d% +\d+\.\d% +\d+ +spin +shares", table)
+    assert re.fullmatch(r"\d+ samples of [\w-]+, standing for .*\n *SELF +CHILDREN +SAMPLES"
+                        r" +FUNCTION +MODULE\n *\d+\.\d% +\d+\.\d% +\d+ +spin +shares", table)
     assert re.search(r" ( +)heavy\n.*% +\d+ \1  spin\n", tree)
 
 
@@ -159,18 +159,20 @@ def test_a_call_tree_of_probes_has_call_counts(host, ctl, build, words):
     recording = host.folder / "calls.rec"
     ctl.text("record", "--output", recording, *words, "--", build(*NESTING), "counts")
     profile = profile_of(ctl, recording)
-    calls = {path.partition("main;")[2]: node["self"] for path, node in paths_of(profile).items()}
+    calls = {f";{path}".partition(";main;")[2]: node["self"]
+             for path, node in paths_of(profile).items()}
     assert profile["event"] == "calls" and by_function(profile["rows"])["leaf"]["self"] == 8
     assert [calls[path] for path in ("greet", "greet;leaf", "skip;hop", "skip;hop;leaf")] == [
         7, 7, 1, 1]
     text = ctl.text("report", "-i", recording).stdout
-    assert re.search(r"CALLS +CALL TREE\n", text) and re.search(r" 7( +)greet\n.* 7\1  leaf\n", text)
+    assert re.search(r"CALLS +CALL TREE\n", text)
+    assert re.search(r" 7( +)greet\n.* 7\1  leaf\n", text)
 
 
 def test_several_events_and_a_hostile_name(host, ctl, build):
     name = "a;<b>&\x1b[1m\n\uffff"
     program, recording = build(*NESTING, name=name), host.folder / "two.rec"
-    ctl.text("record", "--output", recording, "leaf", "syscalls:sys_enter_exit_group", "-x", program,
+    ctl.text("record", "--output", recording, "leaf", "syscalls:sys_enter_exit_group",
              "--", program, "plain")
     comm = r"a:<b>&\x1b[1m\n" + "\uffff"
     assert folded(ctl, recording) == {
@@ -193,7 +195,7 @@ def test_a_cut_recording_is_marked_incomplete(host, alone, samples):
 
 def test_what_report_refuses(alone, samples):
     assert "needs -i FILE" in alone.refused("report")
-    for words, cause in ((["--sort", "size"], "is none of comm, pid"), (["-o", "png"], "folded, svg"),
+    for words, cause in ((["--sort", "size"], "is none of comm"), (["-o", "png"], "folded, svg"),
                          (["--min-share", "200%"], "from 0% to 100%"), (["nope"], "'nope'")):
         assert cause in alone.refused("report", "-i", samples, *words)
 

@@ -58,8 +58,9 @@ struct Listing {
     if (std::ranges::any_of(keys, in_module) && std::ranges::count(keys, Key::kModule) == 0) {
       keys.push_back(Key::kModule);
     }
-    has_children = std::ranges::any_of(
-        rows, [](const RankedRow& row) { return row.children.count != row.self.count; });
+    has_children = settings.has_callers && std::ranges::any_of(rows, [](const RankedRow& row) {
+                     return row.children.count != row.self.count;
+                   });
     if (rows.size() > settings.limit) rows.resize(settings.limit);
     if (settings.tree == TreeForm::kNone) return;
     tree = MakeTree(

@@ -18,6 +18,7 @@ enum class TreeForm : uint8_t { kNone, kCallees, kCallers };
 struct ListingSettings {
   std::vector<profile::Key> keys;  // none means the function
   bool by_children = false;
+  bool has_callers = true;      // otherwise a stack is only a function and what is inlined into it
   uint64_t limit = UINT64_MAX;  // of each table's rows
   TreeForm tree = TreeForm::kNone;
   std::optional<double> least_share;  // of a tree's nodes

@@ -21,14 +21,15 @@ Examples:
   tracectl top -x ./server 'http_*'
 )help";
 
-absl::StatusOr<int> Run(const Invocation& invocation, StreamSettings& stream,
-                        const TopSettings& top) {
+absl::StatusOr<int> Run(const Invocation& invocation, StreamSettings& stream, TopSettings& top) {
   client::Subscription& wanted = stream.subscription;
   wanted.events_or_specs = invocation.words;
   stream.playback.events = invocation.words;
   if (invocation.words.empty() && !wanted.sampling) wanted.sampling.emplace();
   if (top.listing.by_children) wanted.stack = client::StackMode::kWhole;
   if (wanted.stack == client::StackMode::kNone) wanted.stack = client::StackMode::kLeaf;
+  top.listing.has_callers =
+      wanted.stack == client::StackMode::kWhole || !stream.playback.files.empty();
   return RunStream(invocation, stream, Needs::kAnyDaemon,
                    [&](Output& output) { return MakeTop(output, invocation.json, top); });
 }
