@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 import urllib.request
 from urllib.parse import urlencode
 
@@ -105,7 +106,7 @@ def test_promtool_accepts_the_configuration_and_each_alert_fires(host):
 
 def test_counts_sums_buckets_and_the_account_are_exact(host, daemon, probed):
     daemon.ctl.text("add-metric", "calls", "hit", "--by", "parity", "--histogram", "n", "--buckets",
-                    "2,8", "--value", "square", "--filter", "n <= 10")
+                    "2,8", "--value", "square", "--filter", "n <= 10 || missing(square)")
     daemon.ctl.text("add-metric", "few", "hit", "--by", "n", "--max-keys", 2)
     probed.do("hit", 1, 12)
     samples = start_serve(daemon).scrape()
@@ -127,6 +128,18 @@ def test_counts_sums_buckets_and_the_account_are_exact(host, daemon, probed):
     documented = (ROOT / "docs/prometheus.md").read_text()
     assert [name for name, _, _ in samples.all
             if name.startswith("tracerd_") and f"`{name}`" not in documented] == []
+
+
+def test_counters_are_counters_and_clocks_are_in_seconds(host, daemon, puppet):
+    daemon.ctl.text("add-metric", "work", "--counters", "task-clock", "page-faults", "-p",
+                    puppet.pid)
+    serve, start = start_serve(daemon), time.monotonic()
+    puppet.do("read", 1 << 20)
+    wait_until(lambda: serve.scrape().by("work_total", "event").get("page-faults", 0) >= 256,
+               "each page has been counted")
+    samples = serve.scrape()
+    lint(host, samples)
+    assert 0 < samples.one("work_cpu_seconds_total", event="task-clock") < time.monotonic() - start
 
 
 def test_traced_text_stays_text_in_labels(host, daemon, puppet):

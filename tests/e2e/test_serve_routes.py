@@ -99,6 +99,14 @@ def test_aggregates(daemon, probed):
     wait_until(lambda: live.next("aggregate")["count"] == 10, "all are counted")
 
 
+def test_a_read_only_page_can_sample_stacks(daemon, puppet):
+    stream = start_serve(daemon).open("/api/events", frequency=999, stack="", pid=puppet.pid,
+                                      count=1)
+    while daemon.ctl.json("list-streams").records:
+        puppet.do("hit", 1, 10**6)
+    assert stream.next()["stack"] and stream.finish()["delivered"] == 1
+
+
 def test_a_slow_reader_is_told_what_it_lost(daemon, probed):
     serve = start_serve(daemon, "--allow-probes")
     stream = serve.open("/api/events", event="hit", pid=probed.pid, budget="off",
