@@ -111,6 +111,14 @@ def test_scene(host, ctl, check):
     check(host, ctl)
 
 
+def test_a_copy_may_follow_its_call_s_exit(host, ctl, puppet):
+    # The kernel runs a tracepoint's users in the order in which they came.
+    other = ctl.open("stream", "-p", puppet.pid, "raw_syscalls:sys_exit")
+    check_paths(host, ctl)
+    check_sockets(host, ctl)
+    other.stop()
+
+
 def test_scenes_in_a_guest(guest):
     ctl = guest.start_daemon().ctl
     for check in SCENES:
@@ -138,8 +146,8 @@ def test_where_bpf_is_forbidden(host):
     check_without_bpf(host)
 
 
-def test_where_bpf_is_forbidden_in_a_guest(guest_6_1):
-    check_without_bpf(guest_6_1)
+def test_where_bpf_is_forbidden_in_a_guest(guest):
+    check_without_bpf(guest)
 
 
 def test_a_kernel_with_no_way_to_capture_paths_is_named(host):

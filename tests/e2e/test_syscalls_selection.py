@@ -91,4 +91,7 @@ def test_a_user_sees_the_calls_of_their_own_processes_only(host, puppet):
     with contextlib.closing(Secured(host, "[access]\nown_processes = true")) as secured:
         nobody = secured.ctl()
         assert marks(nobody.json("syscalls", "--", program, "paths"))[1] == f"{host.folder}/dir/one"
+        faults = nobody.json("syscalls", "--faults", "--", program, "faults").of_type("fault")
+        assert "touch" in {fault.get("function") for fault in faults}
+        assert all(int(fault["ip"], 16) < 1 << 63 for fault in faults)
         assert "could ptrace" in nobody.refused("syscalls", "-p", puppet.pid)
