@@ -1,8 +1,6 @@
 """The manifests of deploy/kubernetes: on a real API server, and their commands in a guest."""
 
 import json
-import os
-import shutil
 import signal
 import socket
 
@@ -12,15 +10,11 @@ import yaml
 from harness.containers import start_in_pod
 from harness.paths import BIN_DIR, ROOT
 from harness.process import wait_until
+from harness.tools import tool
 
 MANIFESTS = ROOT / "deploy/kubernetes"
 POD = yaml.safe_load((MANIFESTS / "daemonset.yaml").read_text())["spec"]["template"]
 COMMANDS = {container["name"]: container["command"] for container in POD["spec"]["containers"]}
-
-
-def tool(name):
-    path = shutil.which(name, path=f"{ROOT}/build/tools/bin:{os.environ['PATH']}")
-    return path or pytest.skip(f"no {name}; tests/run gets it where there is micromamba")
 
 
 def free_port():

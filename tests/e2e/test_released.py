@@ -1,0 +1,87 @@
+"""What was written against a release, or stored by one, works with this build.
+
+Each folder of tests/released holds one release's interface and samples. None of them may change.
+"""
+
+import json
+
+import pytest
+
+from harness.paths import ROOT, TRACECTL
+from harness.tools import tool
+
+RELEASES = sorted(path.parent for path in (ROOT / "tests/released").glob("*/api.binpb"))
+
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+
+
+def records_of(answer):
+    return [json.loads(line) for line in answer.read_text().splitlines()]
+
+
+def leaves(value, path=""):
+    """Each number, text and truth value, with the keys and indexes that lead to it."""
+    if not isinstance(value, (dict, list)):
+        return {(path, value)}
+    members = value.items() if isinstance(value, dict) else enumerate(value)
+    return {leaf for key, member in members for leaf in leaves(member, f"{path}/{key}")}
+
+
+def keys(records):
+    """Each key that any record of a type has, with the kind of its value."""
+    return {(record["type"], *(part for part in path.split("/") if not part.isdigit()),
+             isinstance(value, str)) for record in records for path, value in leaves(record)}
+
+
+def test_the_api_has_no_breaking_change(host, release):
+    host.run("sh", "-c", 'cd "$0" && "$1" breaking --exclude-imports --against "$2"',
+             ROOT, tool("buf"), release / "api.binpb")
+
+
+def test_every_verb_has_its_options(host, release):
+    options = [line.split() for line in (release / "options.txt").read_text().splitlines()]
+    for verb in {verb for verb, _ in options}:
+        present = host.run(TRACECTL, "__complete", verb, "-").stdout.split()
+        assert {option for owner, option in options if owner == verb} <= set(present), verb
+
+
+def test_a_recording_gives_the_same_events(host, ctl, release):
+    played = ctl.json("script", "-i", release / "values.rec").records
+    assert leaves(records_of(release / "answers/script.json")) <= leaves(played)
+
+
+def test_analyses_of_recordings_keep_their_keys(host, ctl, release):
+    for recording in release.glob("*.rec"):
+        host.install(recording)
+    commands = {path: path.read_text().split() for path in release.glob("answers/*.command")}
+    assert sum("-i" in words for words in commands.values()) >= 10
+    for path, words in commands.items():
+        if "-i" in words:
+            assert keys(records_of(path.with_suffix(".json"))) <= keys(ctl.json(*words).records)
+
+
+def test_the_state_and_the_configuration_open_whole(guest_6_1, release):
+    guest = guest_6_1
+    guest.shell(f"mkdir -p /srv; cp -r {release}/state daemon.state; cp {release}/tracerd.toml .")
+    guest.run("cp", guest.build("manual.c", "-O0", "-pthread"), "/srv/prog")
+    ctl = guest.start_daemon("--config", guest.folder / "tracerd.toml").ctl
+    guest.run("/srv/prog")
+
+    def states(verb, kind):
+        return {each["name"]: each["state"] for each in ctl.json(verb).of_type(kind)}
+    assert states("list-probes", "probe").keys() == {"parsed", "declared"}
+    assert states("list-recorders", "recorder") == {"requests": "recording",
+                                                    "declared-recorder": "recording"}
+    assert states("list-metrics", "metric") == dict.fromkeys(
+        ["lengths", "declared_metric", "declared_counter"], "counting")
+    (lengths,) = ctl.json("show-metrics", "lengths").of_type("metric")
+    assert [bucket["count"] for bucket in
+            lengths["values"]["series"][0]["values"]["length"]["buckets"]] == [1, 1, 0]
+    (snapshot,) = ctl.json("list-snapshots", "requests").of_type("snapshot")
+    ctl.text("fetch-snapshot", snapshot["id"], "--output", "old.rec")
+    assert ctl.json("script", "-i", "old.rec").values("request") == [
+        "GET / HTTP/1.1", "GET /cart HTTP/1.1"]
+    for path in release.glob("answers/*.command"):
+        words = path.read_text().split()
+        if "-i" not in words:
+            assert keys(records_of(path.with_suffix(".json"))) <= keys(ctl.json(*words).records)
