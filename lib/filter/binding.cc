@@ -121,7 +121,9 @@ class Binder {
     if (compared != nullptr) {
       for (const v1::NamedValue& named : compared->names()) names.push_back(named.name());
     }
-    advice = DidYouMean(node.text, names) + advice + "\n  Text needs quotes.";
+    advice = DidYouMean(node.text, names) + advice +
+             (node.text.ends_with("retval") ? "\n  Name the result in the spec, as in r=$retval."
+                                            : "\n  Text needs quotes.");
     return Fail(node, "UNKNOWN_FIELD", "the filter names no field " + Quoted(node.text), advice);
   }
 

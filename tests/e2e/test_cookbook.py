@@ -128,13 +128,15 @@ def test_postgresql_query_latency(host, there):
 
 
 def test_which_request_was_slow(here):
-    add, look = recipe("Which request")
+    add, look, fetch, read = recipe("Which request")
     here.run(add)
     server = here.machine.spawn("./prog", "serve")
     for path in "/", "/export", "/cart":
         server.write(f"GET {path}\n".encode())
         server.read_line()
-    wait_until(lambda: "GET /export" in here.run(look), "the snapshot is listed")
+    listed = wait_until(lambda: re.search(r"slow-\S+", here.run(look)), "the snapshot is listed")
+    here.run(fetch.replace("ID", listed[0]))
+    assert re.findall(r'request="(.*)"', here.run(read)) == ["GET /export"]
 
 
 def test_which_configuration_file(here):

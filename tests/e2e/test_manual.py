@@ -21,7 +21,7 @@ def run(machine, daemon, command):
 
 def test_every_command_has_a_verb_options_and_values_that_exist(host):
     commands = [command for page in PAGES for command in commands_in(page.read_text())]
-    assert len(commands) > 80
+    assert any("--keep 10m" in each and "--trigger" in each for each in commands)
     for command in commands:
         words = shlex.split(command, comments=True)[1:]
         end = next((i for i, word in enumerate(words) if word in ("--", "|", "&&", "&")

@@ -13,7 +13,6 @@ Verb AggVerb();
 Verb CallsVerb();
 Verb CancelStreamVerb();
 Verb EventsVerb();
-Verb ExportVerb();
 Verb FetchSnapshotVerb();
 Verb FunctionsVerb();
 Verb KmemVerb();
