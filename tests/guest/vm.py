@@ -91,7 +91,8 @@ def _qemu_command(kernel: Kernel, shares: Sequence[Share], disk: Path | None, fo
         "-smp", "1" if disk else "2",
         "-kernel", f"{kernel.root}/boot/vmlinuz-{kernel.release}",
         "-initrd", str(pack_initramfs(kernel, shares, folder, disk is not None)),
-        "-append", "console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests",
+        "-append", "console=ttyS0 loglevel=5 panic=-1 mitigations=off cryptomgr.notests"
+                   " no_timer_check",
         "-serial", f"file:{folder}/console",
         "-chardev", f"socket,id=agent,fd={port_fd}",
         "-device", "virtio-serial", "-device", "virtserialport,chardev=agent,nr=1"]
