@@ -15,7 +15,7 @@ using internal::FromWire;
 Metric Read(const v1::Metric& wire) {
   Metric metric{.spec = {.name = wire.spec().name(),
                          .subscription = FromWire(wire.spec().subscription()),
-                         .help = wire.spec().help()},
+                         .description = wire.spec().description()},
                 .state = static_cast<MetricState>(wire.state()),
                 .state_reason = wire.state_reason(),
                 .lifetime = static_cast<Lifetime>(wire.lifetime()),
@@ -55,7 +55,7 @@ absl::StatusOr<AddedMetric> Client::AddMetric(const MetricSpec& spec,
   v1::AddMetricRequest request;
   request.mutable_spec()->set_name(spec.name);
   *request.mutable_spec()->mutable_subscription() = internal::ToWire(spec.subscription);
-  request.mutable_spec()->set_help(spec.help);
+  request.mutable_spec()->set_description(spec.description);
   request.set_replace(options.replace);
   request.set_persist(options.persist);
   ASSIGN_OR_RETURN(const auto response, connection_->Call(request));

@@ -114,8 +114,9 @@ class Exporter {
   }
 
   std::string Help(const std::string& what) const {
-    return Printable(spec_.help.empty() ? fmt::format("{} in the metric {}.", what, spec_.name)
-                                        : spec_.help);
+    return Printable(spec_.description.empty()
+                         ? fmt::format("{} in the metric {}.", what, spec_.name)
+                         : spec_.description);
   }
 
   const client::MetricSpec& spec_;

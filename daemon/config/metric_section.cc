@@ -51,7 +51,7 @@ metrics::Declaration ReadMetric(Table& table) {
   v1::MetricSpec spec;
   table.Require("name");
   spec.set_name(table.Text("name").value_or(""));
-  spec.set_help(table.Text("description").value_or(""));
+  spec.set_description(table.Text("description").value_or(""));
   v1::SubscribeRequest& request = *spec.mutable_subscription() = ReadSubscription(table);
   if (v1::Aggregation aggregation = ReadAggregation(table); aggregation.ByteSizeLong() != 0) {
     *request.mutable_aggregation() = std::move(aggregation);

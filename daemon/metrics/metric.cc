@@ -12,7 +12,7 @@ namespace tracerd::metrics {
 namespace {
 
 constexpr size_t kMaxNameBytes = 64;
-constexpr size_t kMaxHelpBytes = 1024;
+constexpr size_t kMaxDescriptionBytes = 1024;
 
 absl::Status Bad(std::string_view message) { return InvalidArgument("BAD_METRIC", message); }
 
@@ -26,9 +26,9 @@ absl::Status Normalize(v1::MetricSpec& spec) {
                     "with a letter",
                     Quoted(name), kMaxNameBytes));
   }
-  if (spec.help().size() > kMaxHelpBytes) {
+  if (spec.description().size() > kMaxDescriptionBytes) {
     return LimitExceeded(
-        fmt::format("a metric's description can have up to {} bytes", kMaxHelpBytes));
+        fmt::format("a metric's description can have up to {} bytes", kMaxDescriptionBytes));
   }
   v1::SubscribeRequest& request = *spec.mutable_subscription();
   request.set_encoding(v1::ENCODING_COLUMNS);

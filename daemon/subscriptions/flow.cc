@@ -289,6 +289,11 @@ void Flow::Settle() {
   for (const auto& [unit, link] : links_) pipeline::Engine::Settle(*link.source);
 }
 
+void Flow::Flush() {
+  if (filters_in_kernel()) Settle();  // nothing else tells of the hits that the kernel drops
+  feed_.Flush();
+}
+
 void Flow::Attach(pipeline::Outlet& outlet) {
   Settle();
   feed_.Attach(outlet);

@@ -59,7 +59,7 @@ class Flow {
   // These are for the engine's thread, while the holder of the lock waits for it.
   void Attach(pipeline::Outlet& outlet);
   void Detach(pipeline::Outlet& outlet);
-  void Flush() { feed_.Flush(); }
+  void Flush();
 
  private:
   struct Link {

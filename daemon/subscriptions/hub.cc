@@ -160,6 +160,7 @@ absl::Status Hub::Cancel(uint64_t id, v1::EndReason reason) {
 }
 
 v1::ListStreamsResponse Hub::List() {
+  Flush();
   const std::scoped_lock lock(registry_.mutex());
   v1::ListStreamsResponse response;
   for (const auto& [id, stream] : streams_) {

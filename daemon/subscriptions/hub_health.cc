@@ -7,6 +7,7 @@
 namespace tracerd::subscriptions {
 
 void Hub::Describe(v1::GetHealthResponse& health) {
+  Flush();
   ledger_.Describe(health);
   const std::scoped_lock lock(registry_.mutex());
   v1::Load& load = *health.mutable_load();

@@ -106,7 +106,7 @@ def test_promtool_accepts_the_configuration_and_each_alert_fires(host):
 
 def test_counts_sums_buckets_and_the_account_are_exact(host, daemon, probed):
     daemon.ctl.text("add-metric", "calls", "hit", "--by", "parity", "--histogram", "n", "--buckets",
-                    "2,8", "--value", "square", "--filter", "n <= 10 || missing(square)")
+                    "2,8", "--value", "square", "--filter", "n <= 10")
     daemon.ctl.text("add-metric", "few", "hit", "--by", "n", "--max-keys", 2)
     probed.do("hit", 1, 12)
     samples = start_serve(daemon).scrape()

@@ -126,7 +126,7 @@ def aggregation(*, by: Iterable[str] | str = (), values: Iterable[str] | str = (
 def add_metric(name: str, subscription: stream_pb2.SubscribeRequest, *, description: str = "",
                replace: bool = False, persist: bool = False) -> metric_pb2.AddMetricRequest:
     """Adds a metric, and returns it. tracerd.subscription() takes what subscribe() does."""
-    spec = metric_pb2.MetricSpec(name=name, subscription=subscription, help=description)
+    spec = metric_pb2.MetricSpec(name=name, subscription=subscription, description=description)
     return metric_pb2.AddMetricRequest(spec=spec, replace=replace, persist=persist)
 
 

@@ -25,7 +25,7 @@ JsonObject MeasureJson(const client::Measure& measure) {
 std::string DescribeMetric(const client::Metric& metric) {
   const client::Subscription& wanted = metric.spec.subscription;
   std::vector<std::string> lines;
-  if (!metric.spec.help.empty()) lines.push_back(metric.spec.help);
+  if (!metric.spec.description.empty()) lines.push_back(metric.spec.description);
   for (const std::string& word : wanted.events) lines.push_back("counts " + word);
   for (const std::string& word : wanted.events_or_specs) lines.push_back("counts " + word);
   if (!wanted.scope.file.empty()) lines.push_back("in " + wanted.scope.file);
@@ -51,7 +51,7 @@ JsonObject MetricRecord(const client::Metric& metric) {
   const client::Aggregation aggregation = wanted.aggregation.value_or(client::Aggregation());
   JsonObject record("metric");
   record.Add("name", metric.spec.name)
-      .AddIfSet("description", metric.spec.help)
+      .AddIfSet("description", metric.spec.description)
       .Add("state", Name(metric.state))
       .AddIfSet("state_reason", metric.state_reason)
       .Add("lifetime", Name(metric.lifetime))

@@ -20,7 +20,7 @@ namespace tracerd::client {
 struct MetricSpec {
   std::string name;           // letters, digits and '_', of which the first is a letter
   Subscription subscription;  // with `aggregation` or `counting`; with neither, events are counted
-  std::string help;           // a sentence for people
+  std::string description;    // a sentence for people
 };
 
 struct MetricOptions {
