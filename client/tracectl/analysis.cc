@@ -25,6 +25,9 @@ absl::Status ChooseInput(StreamSettings& settings, const Invocation& invocation)
   if (!invocation.command.empty()) return NotWithInput("a command");
   if (!settings.record_path.empty()) return NotWithInput("--record");
   if (live.duration) return NotWithInput("--duration");
+  if (live.budget) return NotWithInput("--budget");
+  if (live.queue_bytes != 0) return NotWithInput("--queue-size");
+  if (live.sampling) return NotWithInput("sampling");
   if (NamesCgroups(live.target) || !live.target.users.empty() || !live.target.cpus.empty()) {
     return NotWithInput("a target other than -p and -t");
   }

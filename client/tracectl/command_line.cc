@@ -209,8 +209,8 @@ std::vector<Option> CommonOptions(Invocation& invocation, bool& help) {
 }
 
 std::string UsageOf(const Verb& verb) {
-  return std::string(Trim(fmt::format("tracectl {} [OPTIONS] {}{}", verb.name, verb.words.usage,
-                                      verb.takes_command ? " [-- COMMAND...]" : "")));
+  return fmt::format("tracectl {} [OPTIONS]{}{}{}", verb.name, verb.words.usage.empty() ? "" : " ",
+                     verb.words.usage, verb.takes_command ? " [-- COMMAND...]" : "");
 }
 
 absl::StatusOr<CommandLine> ParseCommandLine(Arguments arguments, std::span<const Verb> verbs) {

@@ -34,7 +34,7 @@ absl::StatusOr<uint32_t> ParsePid(std::string_view text) {
 }
 
 absl::StatusOr<uint64_t> ParseCount(std::string_view text) {
-  return ParsePositive(text, "a number of events");
+  return ParsePositive(text, "a count");
 }
 
 absl::StatusOr<uint64_t> ParsePositiveSize(std::string_view text) {
@@ -95,7 +95,7 @@ absl::StatusOr<Detail> ParseDetail(std::string_view text) {
   for (const Detail detail : kDetails) {
     if (Name(detail) == text) return detail;
   }
-  return InvalidArgument("USAGE", Quoted(text) + " is not one of " + Join(DetailNames(), ", "));
+  return InvalidArgument("USAGE", Quoted(text) + " is none of " + Join(DetailNames(), ", "));
 }
 
 absl::StatusOr<bool> ParseInt64Form(std::string_view text) {

@@ -57,7 +57,9 @@ absl::Status Choose(std::string_view word, Choice& choice) {
   const uint32_t bit = ClassNamed(word.substr(word.starts_with('%') ? 1 : 0));
   choice.classes |= bit;
   if (bit != 0) return absl::OkStatus();
-  const std::vector<std::string> classes(kClassNames.begin(), kClassNames.end());
+  std::vector<std::string> classes(kClassNames.begin(), kClassNames.end());
+  // Without its mark, that is the name of a call.
+  std::ranges::replace(classes, std::string("stat"), std::string("%stat"));
   return InvalidArgument("USAGE",
                          fmt::format("no system call or class {} {}{}\n  the classes are {}",
                                      IsGlob(word) ? "matches" : "is named", Quoted(word),

@@ -3,6 +3,7 @@
 #include "client/tracectl/calls/reader.h"
 #include "client/tracectl/calls/specs.h"
 #include "client/tracectl/option_values.h"
+#include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "client/tracectl/verbs/verbs.h"
 
 namespace tracerd::tracectl {
@@ -92,7 +93,9 @@ Verb CallsVerb() {
           .summary = "Show the tree of calls, with arguments, results and durations",
           .words = {"[GLOB...]", 0, Words::kAny, Completes::kSpecs},
           .takes_command = true,
-          .options = OwnOptions(*settings) + TraceOptions(settings->stream) +
+          .options = OwnOptions(*settings) +
+                     Without(Without(TraceOptions(settings->stream), OptionsOfSingleEvents()),
+                             {"--stack-size"}) +
                      AnalysisOptions(settings->stream),
           .notes = kNotes,
           .run = [settings](const Invocation& invocation) { return Run(invocation, *settings); }};

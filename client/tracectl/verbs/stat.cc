@@ -1,9 +1,8 @@
 // tracectl stat
 
-#include <algorithm>
-
 #include "client/tracectl/counting/count_report.h"
 #include "client/tracectl/option_values.h"
+#include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "client/tracectl/run_stream.h"
 #include "client/tracectl/stream_printer.h"
 #include "client/tracectl/verbs/verbs.h"
@@ -60,13 +59,8 @@ class CountPrinter : public StreamConsumer {
 
 // Those of `trace`, but for the ones that are about single events.
 std::vector<Option> SharedOptions(StreamSettings& settings) {
-  std::vector<Option> options = TraceOptions(settings);
-  std::erase_if(options, [](const Option& option) {
-    constexpr const char* kUseless[] = {"--with", "--count",  "--queue-size", "--stack",
-                                        "-F,",    "--period", "--regs"};
-    return std::ranges::any_of(kUseless, [&](auto name) { return option.names.starts_with(name); });
-  });
-  return options;
+  return Without(Without(TraceOptions(settings), OptionsOfSingleEvents()),
+                 {"--count", "--queue-size", "--stack-size"});
 }
 
 }  // namespace
