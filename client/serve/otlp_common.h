@@ -20,6 +20,7 @@ namespace tracerd::serve {
 struct Parcel {
   std::string bytes;
   uint64_t items = 0;  // log records or data points
+  uint64_t tells = 0;  // the lost items of which it is the report
 };
 
 inline uint64_t UnixNs(client::Time time) { return time.time_since_epoch().count(); }

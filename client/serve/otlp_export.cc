@@ -48,7 +48,9 @@ OtlpExport::OtlpExport(OtlpSettings settings, const Daemons& daemons,
                             ResourceOf(host, settings_.endpoint->resource), logs_);
     }
     threads_.emplace_back([this](const std::stop_token& stop) {
-      while (Pause(stop, kLossCheckPeriod)) TellLoss();
+      while (Pause(stop, kLossCheckPeriod)) {
+        if (logs_.is_worth_telling()) TellLoss();
+      }
     });
   }
   for (EventExport& stream : streams_) {
@@ -76,14 +78,17 @@ void OtlpExport::PushMetrics(const std::function<bool()>& cancelled) {
 }
 
 void OtlpExport::TellLoss() {
-  const uint64_t lost = logs_.account().AllLost();
-  if (lost == loss_told_ || logs_.is_failing()) return;
+  const Account account = logs_.account();
+  const uint64_t untold = account.AllLost() - account.told;
+  if (untold == 0) return;
   const auto record = tracectl::JsonObject("lost")
                           .Add("time", client::Time(std::chrono::system_clock::now()))
-                          .Add("count", lost - loss_told_)
+                          .Add("count", untold)
                           .Add("stage", "export");
   const Pairs resource = ResourceOf("", settings_.endpoint->resource);
-  if (logs_.Put(RecordParcel("lost", record.Text(), true, resource))) loss_told_ = lost;
+  Parcel parcel = RecordParcel("lost", record.Text(), true, resource);
+  parcel.tells = untold;
+  logs_.Put(std::move(parcel));
 }
 
 void OtlpExport::AddMetrics(Families& families) const {

@@ -36,7 +36,7 @@ class OtlpExport {
 
  private:
   void PushMetrics(const std::function<bool()>& cancelled);
-  // Tells the collector, once it listens again, of the events that it has not got.
+  // Tells the collector of the events that it has not got, and has not been told of.
   void TellLoss();
 
   const OtlpSettings settings_;
@@ -45,7 +45,6 @@ class OtlpExport {
   Outbox logs_;
   Outbox metrics_;
   std::list<EventExport> streams_;
-  uint64_t loss_told_ = 0;
   std::vector<std::jthread> threads_;
 };
 

@@ -33,13 +33,15 @@ bool Outbox::Put(Parcel parcel) {
     return false;
   }
   account_.waiting += parcel.items;
+  account_.told += parcel.tells;
   account_.waiting_bytes += parcel.bytes.size();
   queue_.push_back({std::move(parcel), Clock::now() + retry_for_});
   changed_.notify_one();
   return true;
 }
 
-uint64_t Outbox::RemoveOldest() {
+uint64_t Outbox::RemoveOldest(bool was_taken) {
+  if (!was_taken) account_.told -= queue_.front().parcel.tells;
   const uint64_t items = queue_.front().parcel.items;
   account_.waiting -= items;
   account_.waiting_bytes -= queue_.front().parcel.bytes.size();
@@ -59,10 +61,11 @@ std::optional<Outbox::Clock::duration> Outbox::SendOldest(std::unique_lock<std::
   lock.lock();
   const bool was_taken = delivery.status.ok() || delivery.rejected != 0;
   is_failing_ = !was_taken;
+  is_away_ = delivery.may_retry;
   account_.failed_requests += !was_taken;
   if (delivery.may_retry) return delivery.retry_after;
   uint64_t items = 0;
-  for (; count > 0; --count) items += RemoveOldest();
+  for (; count > 0; --count) items += RemoveOldest(was_taken);
   const uint64_t rejected = was_taken ? std::min(items, delivery.rejected) : items;
   account_.lost[kRejected] += rejected;
   account_.sent += items - rejected;
@@ -90,7 +93,7 @@ void Outbox::Run() {
     const auto next_try =
         Clock::now() + std::clamp<Clock::duration>(*asked, own, 12 * kLongestPause);
     while (!queue_.empty() && queue_.front().expiry < next_try) {
-      account_.lost[kTimedOut] += RemoveOldest();
+      account_.lost[kTimedOut] += RemoveOldest(false);
     }
     changed_.wait_until(lock, next_try, [&] { return closing_; });
   }
@@ -107,7 +110,7 @@ void Outbox::Close(Clock::time_point deadline) {
     deadline = Clock::now() + kGatherTime;
   }
   lock.lock();
-  while (!queue_.empty()) account_.lost[kShutdown] += RemoveOldest();
+  while (!queue_.empty()) account_.lost[kShutdown] += RemoveOldest(false);
 }
 
 Account Outbox::account() const {
@@ -115,9 +118,9 @@ Account Outbox::account() const {
   return account_;
 }
 
-bool Outbox::is_failing() const {
+bool Outbox::is_worth_telling() const {
   const std::scoped_lock lock(mutex_);
-  return is_failing_;
+  return !is_failing_ || (is_away_ && queue_.empty());
 }
 
 }  // namespace tracerd::serve

@@ -31,6 +31,7 @@ struct Account {
   uint64_t waiting = 0;
   uint64_t waiting_bytes = 0;
   uint64_t failed_requests = 0;
+  uint64_t told = 0;  // lost items whose report is sent or waiting
 
   uint64_t AllLost() const;
 };
@@ -53,8 +54,9 @@ class Outbox {
 
   const std::string& signal() const { return signal_; }
   Account account() const;
-  // Whether the last request failed.
-  bool is_failing() const;
+  // Whether a report of loss is worth sending: the last request was taken, or the collector was
+  // away and nothing else waits that would show when it is back.
+  bool is_worth_telling() const;
 
  private:
   struct Waiting {
@@ -67,7 +69,7 @@ class Outbox {
   // one.
   std::optional<Clock::duration> SendOldest(std::unique_lock<std::mutex>& lock);
   // Gives its items.
-  uint64_t RemoveOldest();
+  uint64_t RemoveOldest(bool was_taken);
 
   const std::string signal_;
   const std::chrono::nanoseconds retry_for_;
@@ -78,7 +80,8 @@ class Outbox {
   std::condition_variable changed_;
   std::deque<Waiting> queue_;  // with those that are being sent
   Account account_;
-  bool is_failing_ = false;
+  bool is_failing_ = false;  // the last request was not taken
+  bool is_away_ = false;     // and may be tried again
   bool closing_ = false;
   std::atomic<bool> abandoned_ = false;
   std::future<void> sender_;

@@ -146,6 +146,19 @@ def test_loss_is_counted_by_its_cause_and_told_later(ctl, probed, collector):
     assert "too old" in said and "3 events exported, 16 lost (10 timed_out, 6 rejected)" in said
 
 
+def test_loss_is_told_even_if_no_event_follows(ctl, probed, collector):
+    serve = export(ctl, collector.url, "--otlp-logs-only", "--otlp-retry-for", "1ms", "hit")
+    collector.status = 503
+    probed.do("hit", 1, 10)
+    wait_until(lambda: account(serve) == (0, 0, {"timed_out": 10}), "it gives up")
+    refused = collector.refused
+    wait_until(lambda: collector.refused > refused, "the report of the loss is lost too")
+    collector.status = 200
+    wait_until(lambda: collector.logs("lost"), "it is told")
+    serve.stop()
+    assert [record["json"]["count"] for record in collector.logs("lost")] == [10]
+
+
 def test_memory_is_bounded_while_the_collector_is_down(ctl, probed):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
