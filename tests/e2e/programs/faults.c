@@ -1,6 +1,6 @@
 /* Workloads that each have one planted fault, for `sched`, `kmem` and `lock` to find.
  *
- *   starve        "victim" is woken ROUNDS times while "hog" keeps their CPU for HOLD_MS
+ *   starve        "victim" is woken ROUNDS times while "hog" keeps their CPU for twice HOLD_MS
  *   send KEY N    leaves N messages in a queue of the kernel, from CPU 0
  *   receive KEY N takes N of them, on CPU 1
  *   mutex         "waiter" waits ROUNDS times for a mutex that is held for HOLD_MS
@@ -22,7 +22,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 20, HOLD_MS = 20, MESSAGE_BYTES = 1100, WRITE_BYTES = 4 << 20 };
+enum { ROUNDS = 20, HOLD_MS = 20, MESSAGE_BYTES = 1100, WRITE_BYTES = 2 << 20 };
 
 #define CHECK(what) ((what) ? (void)0 : (perror(#what), exit(1)))
 
@@ -44,7 +44,7 @@ static long now_us(void) {
 }
 
 static void spin(void) {
-  for (long end = now_us() + HOLD_MS * 1000; now_us() < end;) {}
+  for (long end = now_us() + 2 * HOLD_MS * 1000; now_us() < end;) {}
 }
 
 static pthread_t start(void *(*run)(void *)) {
@@ -87,7 +87,7 @@ static void starve(void) {
   CHECK(pipe(pipe_ends) == 0);
   pthread_t thread = start(victim);
   prctl(PR_SET_NAME, "hog");
-  take_priority(2);
+  take_priority(1); /* the same, so that neither preempts the other */
   for (int i = 0; i < ROUNDS; i++) {
     await_sleep(&other_tid, SYS_read);
     CHECK(write(pipe_ends[1], "x", 1) == 1);
@@ -183,7 +183,7 @@ static void write_often(int cpu) {
   pin(cpu);
   for (int i = 0; i < ROUNDS; i++) {
     pthread_barrier_wait(&together);
-    for (int j = 0; j < 3; j++) CHECK(pwrite(file, bytes, sizeof bytes, 0) == sizeof bytes);
+    for (int j = 0; j < 2; j++) CHECK(pwrite(file, bytes, sizeof bytes, 0) == sizeof bytes);
   }
 }
 
