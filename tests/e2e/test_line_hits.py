@@ -54,9 +54,17 @@ def test_one_function_also_if_it_is_recursive_or_inlined(ctl, build, gcov, funct
 
 
 def test_optimised_code_adds_up_its_copies(ctl, build, gcov):
-    hits = hits_of(ctl.json("lines", "note", "--hits", "--", build("line_counts.c", "-O2", "-pthread")))
+    program = build("line_counts.c", "-O2", "-pthread")
+    hits = hits_of(ctl.json("lines", "note", "--hits", "--", program))
     for number in map(line_of, ["sink += n;", "sink ^= n;"]):
         assert hits[number] == gcov[number]
+
+
+def test_a_line_that_cannot_be_probed_does_not_cost_the_others(ctl, build):
+    out = ctl.text("lines", "main", "--hits", "--", build("line_counts.c", "-O0", "-pthread"))
+    trap = line_of("__builtin_trap")
+    assert re.search(rf"^ +1 +{trap - 1} .*\n +\? +{trap} ", out.stdout, re.M)
+    assert f"line {trap} is not counted: cannot probe" in out.stderr
 
 
 def test_a_running_process_and_its_recording(host, ctl, build):

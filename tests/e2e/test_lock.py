@@ -75,8 +75,8 @@ def test_two_remote_hosts_keep_their_own_rows(host, faults):
 
 
 def test_loss_is_said(host, faults):
-    daemon, process = host.start_daemon("--ring-size", "64KiB"), held(host, faults, "mutex")
-    stream = daemon.ctl.open("lock", *USER, "-p", process.pid)
+    daemon, process = host.start_daemon("--ring-size", "64KiB"), held(host, faults, "churn")
+    stream = daemon.ctl.open("lock", *USER, "-p", process.pid, "--budget", "off")
     host.freeze(daemon.process)
     process.close_stdin()
     process.wait()

@@ -175,7 +175,7 @@ class KmemAnalysis : public TracepointAnalysis {
         FormatSize(total_.outstanding_bytes), Count(total_.outstanding, "allocation"));
   }
 
-  absl::Status Finish(const client::Summary& /*summary*/) override {
+  absl::Status Finish(const client::Summary& summary) override {
     const Row headings = by_ == KmemKey::kAllocation ? Row{"ADDRESS", "LAST-SITE"} : Row{"SITE"};
     const auto label_of = [this](const Usage& usage) { return LabelOf(usage); };
     RETURN_IF_ERROR(
@@ -190,7 +190,7 @@ class KmemAnalysis : public TracepointAnalysis {
                            "freed nor as outstanding; narrow the target",
                            Count(unfollowed_, "allocation"), kMaxOutstanding)));
     }
-    return WarnOfLimits(usages_.full());
+    return WarnOfLimits(summary, usages_.full());
   }
 
   const KmemKey by_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "client/tracectl/output/field_formatter.h"
+#include "client/tracectl/output/stack_format.h"
 #include "client/tracectl/ranking/tracepoint_analysis.h"
 
 namespace tracerd::tracectl {
@@ -12,9 +14,9 @@ namespace {
 
 std::string CallerText(const client::Frame* caller) {
   if (caller == nullptr) return "-";
-  if (caller->line == 0) return FrameName(*caller);
-  return fmt::format("{} ({}:{})", FrameName(*caller),
-                     caller->file.substr(caller->file.rfind('/') + 1), caller->line);
+  client::Frame brief = *caller;
+  brief.file = brief.file.substr(brief.file.rfind('/') + 1);
+  return FrameText(brief);
 }
 
 }  // namespace
@@ -65,7 +67,7 @@ Label Contention::LabelOf(const Entry& entry, const HostNames& hosts) const {
   }
   if (By(LockKey::kCaller)) {
     label.cells.push_back(CallerText(wait.caller));
-    if (wait.caller != nullptr) label.record.Add("caller", FrameJson(*wait.caller));
+    if (wait.caller != nullptr) label.record.Add("caller", FrameRecord(*wait.caller));
   }
   AddWorstTime(entry.waits, label.record);
   label.record.Add("worst_tid", wait.tid).Add("worst_comm", wait.comm);
@@ -80,7 +82,7 @@ std::string Contention::Total(bool json) const {
         .Line();
   }
   std::string text = fmt::format("\n{}, {} in all\n", Count(total_.waits.count, "wait"),
-                                 FormatNs(total_.waits.total_ns));
+                                 FormatDuration(total_.waits.total_ns));
   if (conditions_left_out_ == 0) return text;
   return text +
          fmt::format("left out: {} for conditions, joins and barriers; --conditions shows them\n",

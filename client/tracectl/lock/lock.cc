@@ -44,6 +44,7 @@ class LockAnalysis : public TracepointAnalysis {
   absl::Status Take(const client::Message& message) override {
     if (const auto* beat = std::get_if<client::Heartbeat>(&message))
       now_ = std::max(now_, beat->time);
+    if (const auto* gap = std::get_if<client::Gap>(&message)) open_gaps_ += gap->to ? -1 : 1;
     return TracepointAnalysis::Take(message);
   }
 
@@ -117,7 +118,8 @@ class LockAnalysis : public TracepointAnalysis {
     return absl::OkStatus();
   }
 
-  absl::Status Finish(const client::Summary& /*summary*/) override {
+  absl::Status Finish(const client::Summary& summary) override {
+    if (open_gaps_ > 0) waiting_.clear();  // they may have ended unseen
     for (const auto& [thread, waits] : waiting_) {
       for (const LockWait& wait : waits) {
         if (Spins(wait.kind)) continue;  // it was cut off by the end of the trace, not stuck
@@ -130,7 +132,7 @@ class LockAnalysis : public TracepointAnalysis {
     if (saw_no_stack_ && !saw_stack_ && settings_.by != std::vector{LockKey::kLock}) {
       RETURN_IF_ERROR(WarnOfNoStacks("lock"));
     }
-    return WarnOfLimits(contention_.full());
+    return WarnOfLimits(summary, contention_.full());
   }
 
   const LockSettings& settings_;
@@ -139,6 +141,7 @@ class LockAnalysis : public TracepointAnalysis {
   std::map<std::pair<uint32_t, uint32_t>, std::vector<LockWait>> waiting_;  // by host and thread
   absl::flat_hash_map<std::pair<const client::Stack*, bool>, Waiter> waiters_;
   client::Time now_;
+  int64_t open_gaps_ = 0;
   bool saw_stack_ = false;
   bool saw_no_stack_ = false;
 };

@@ -5,8 +5,8 @@
 #include <cctype>
 
 #include "client/tracectl/option_values.h"
+#include "client/tracectl/output/field_formatter.h"
 #include "client/tracectl/output/output.h"
-#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/base/units.h"
 
@@ -20,7 +20,7 @@ double Share(uint64_t millionths) { return static_cast<double>(millionths) / 1e6
 }  // namespace
 
 std::vector<Option> RankOptions(RankSettings& settings) {
-  return {{"--sort", "KEY", "The column to sort by, largest first (the first)",
+  return {{"--sort", "KEY", "The column to sort by, in lower case; by default the first",
            Store(settings.sort, Verbatim)},
           {"--limit", "N", fmt::format("Show the first N rows ({}; in JSON, all)", kScreenfulRows),
            Store(settings.limit, ParseCount)}};
@@ -32,18 +32,8 @@ absl::StatusOr<size_t> ParseChoice(std::string_view text, const std::vector<std:
   return InvalidArgument("USAGE", Quoted(text) + " is none of " + Join(choices, ", "));
 }
 
-std::string FormatNs(uint64_t ns) {
-  if (ns < 1000) return fmt::format("{}ns", ns);
-  const bool seconds = ns >= kNsPerSecond, milliseconds = ns >= kNsPerMs;
-  const uint64_t thousandths = seconds ? ns / kNsPerMs : milliseconds ? ns / 1000 : ns;
-  return fmt::format("{}.{:03}{}", thousandths / 1000, thousandths % 1000,
-                     seconds        ? "s"
-                     : milliseconds ? "ms"
-                                    : "us");
-}
-
 std::string FormatFigure(uint64_t value, Measure measure) {
-  if (measure == Measure::kNs) return value == 0 ? "0" : FormatNs(value);
+  if (measure == Measure::kNs) return value == 0 ? "0" : FormatDuration(value);
   if (measure == Measure::kBytes) return value == 0 ? "0" : FormatSize(value);
   return measure == Measure::kShare ? FormatShare(Share(value)) : std::to_string(value);
 }
@@ -60,10 +50,8 @@ std::string FormatRanking(std::vector<Row> rows, size_t figures,
                           std::span<const std::string> below) {
   for (size_t column = 0; column < figures; ++column) {
     for (char& c : rows[0][column]) c = static_cast<char>(std::toupper(c));
-    size_t width = 0;
-    for (const Row& row : rows) width = std::max(width, row[column].size());
-    for (Row& row : rows) row[column].insert(0, width - row[column].size(), ' ');
   }
+  AlignRight(rows, figures);
   const std::string table = FormatTable(rows);
   std::string text;
   size_t index = 0;

@@ -46,9 +46,6 @@ std::vector<Option> RankOptions(RankSettings& settings);
 // What `text` stands for among `choices`, as an index.
 absl::StatusOr<size_t> ParseChoice(std::string_view text, const std::vector<std::string>& choices);
 
-// "1.250ms".
-std::string FormatNs(uint64_t ns);
-
 std::string FormatFigure(uint64_t value, Measure measure);
 void AddFigure(JsonObject& record, std::string_view key, uint64_t value, Measure measure);
 

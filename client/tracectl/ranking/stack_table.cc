@@ -1,8 +1,6 @@
 #include "client/tracectl/ranking/stack_table.h"
 
-#include <fmt/format.h>
-
-#include "lib/base/text.h"
+#include "client/tracectl/output/stack_format.h"
 
 namespace tracerd::tracectl {
 
@@ -36,24 +34,13 @@ const client::Stack* StackTable::Find(const client::Stack& stack) {
   return by_content_[content] = &kept.stack;
 }
 
-std::string FrameName(const client::Frame& frame) {
-  if (!frame.function.empty()) return std::string(frame.function);
-  if (frame.module.empty() || frame.offset == 0) return fmt::format("{:#x}", frame.address);
-  return fmt::format("{}+{:#x}", frame.module.substr(frame.module.rfind('/') + 1), frame.offset);
-}
-
-JsonObject FrameJson(const client::Frame& frame) {
-  return JsonObject().AddIfSet("function", frame.function).AddIfSet("line", frame.line);
-}
-
 void AddStack(const client::Stack* stack, Label& label) {
   if (stack == nullptr) return;
   std::vector<JsonObject> frames;
-  for (const client::Frame& frame : stack->frames) {
-    frames.push_back(FrameJson(frame));
-    label.below += "        " + Printable(FrameName(frame)) + "\n";
-  }
+  for (const client::Frame& frame : stack->frames) frames.push_back(FrameRecord(frame));
   label.record.Add("stack", frames);
+  if (stack->cut != client::StackCut::kNone) label.record.Add("stack_cut", Name(stack->cut));
+  label.below = StackText(*stack);
 }
 
 }  // namespace tracerd::tracectl

@@ -51,11 +51,6 @@ class StackTable {
   bool full_ = false;
 };
 
-// The function, or else the module and the offset in it.
-std::string FrameName(const client::Frame& frame);
-
-JsonObject FrameJson(const client::Frame& frame);
-
 // Gives `label` the stack, as lines below it and as keys of its record. `stack` may be null.
 void AddStack(const client::Stack* stack, Label& label);
 

@@ -104,7 +104,12 @@ absl::Status TracepointAnalysis::WarnOfNoStacks(std::string_view verb) {
       fmt::format("the events have no stacks; 'tracectl {} --record FILE' records them", verb));
 }
 
-absl::Status TracepointAnalysis::WarnOfLimits(bool groups_full) {
+absl::Status TracepointAnalysis::WarnOfLimits(const client::Summary& summary, bool groups_full) {
+  if (summary.stacks_dropped != 0) {
+    RETURN_IF_ERROR(
+        Warn("stacks_dropped", Count(summary.stacks_dropped, "stack") +
+                                   " had to be dropped under load, so some callers are not known"));
+  }
   if (groups_full) {
     RETURN_IF_ERROR(
         Warn("too_many_rows", fmt::format("rows beyond the limit of {} were added up as "

@@ -100,8 +100,8 @@ class TracepointAnalysis : public Analysis {
   absl::Status Warn(const std::string& code, const std::string& message);
   // `verb` is the one that would record them.
   absl::Status WarnOfNoStacks(std::string_view verb);
-  // Says which of the bounds on its memory were reached.
-  absl::Status WarnOfLimits(bool groups_full);
+  // Says which of the bounds on its memory were reached, and whether stacks were dropped.
+  absl::Status WarnOfLimits(const client::Summary& summary, bool groups_full);
 
  private:
   struct Binding {

@@ -114,7 +114,7 @@ class SchedAnalysis : public TracepointAnalysis {
                                                    "it, so those waits and runs are left out",
                                                    unpaired)));
     }
-    return WarnOfLimits(view_->full());
+    return WarnOfLimits(summary, view_->full());
   }
 
   const bool needs_stacks_;

@@ -7,6 +7,7 @@
 #include <map>
 #include <utility>
 
+#include "client/tracectl/output/field_formatter.h"
 #include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "client/tracectl/sched/views.h"
 #include "lib/base/text.h"
@@ -106,11 +107,11 @@ class TimelineView : public StepView {
   std::string SwitchText(const SchedStep& step) const {
     const std::string waited = step.delay_ns
                                    ? fmt::format(", {} {} ago", step.woken ? "woken" : "preempted",
-                                                 FormatNs(*step.delay_ns))
+                                                 FormatDuration(*step.delay_ns))
                                    : "";
     return fmt::format("{} [{:03}] {:>28} {} {:<13} -> {}{}\n", Opening(step), step.cpu,
                        TaskText(step.prev, step.prev_comm), step.prev ? step.prev_state : ' ',
-                       step.run_ns ? "ran " + FormatNs(*step.run_ns) : "",
+                       step.run_ns ? "ran " + FormatDuration(*step.run_ns) : "",
                        TaskText(step.next, step.next_comm), waited);
   }
 };

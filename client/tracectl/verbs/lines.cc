@@ -66,8 +66,9 @@ struct Settings {
 std::vector<Option> OptionsOf(Settings& settings) {
   client::Scope unused;
   const std::vector<Option> for_listing = ScopeOptions(unused);
-  std::vector<Option> options = Without(TraceOptions(settings.stream), OptionsOfSingleEvents()) +
-                                AnalysisOptions(settings.stream);
+  std::vector<Option> options =
+      Without(Without(TraceOptions(settings.stream), OptionsOfSingleEvents()), {"--stack-size"}) +
+      AnalysisOptions(settings.stream);
   for (Option& option : options) {
     if (std::ranges::count(for_listing, option.names, &Option::names) != 0) continue;
     option.set = [&settings, plain = option](const std::string& value) {

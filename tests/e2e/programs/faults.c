@@ -5,11 +5,13 @@
  *   receive KEY N takes N of them, on CPU 1
  *   mutex         "waiter" waits ROUNDS times for a mutex that is held for HOLD_MS
  *   deadlock      two threads each wait for the other's mutex
+ *   churn         makes more futex calls than a ring holds
  *   inode         two threads write to one file, and so fight for its lock
  *
  * After a first word "held", it says "ready" and waits for a line before it begins.
  */
 #define _GNU_SOURCE
+#include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
@@ -153,6 +155,10 @@ static void hold_mutex(void) {
   fprintf(stderr, "hot %p\n", (void *)&hot);
 }
 
+static void churn(void) {
+  for (int i = 0; i < 20000; i++) syscall(SYS_futex, &turn, FUTEX_WAIT_PRIVATE, -1, NULL);
+}
+
 static volatile int first_tid, second_tid;
 
 static void cross(pthread_mutex_t *own, pthread_mutex_t *others, volatile int *tid) {
@@ -209,6 +215,7 @@ int main(int argc, char **argv) {
   else if (!strcmp(argv[1], "starve")) starve();
   else if (!strcmp(argv[1], "mutex")) hold_mutex();
   else if (!strcmp(argv[1], "deadlock")) deadlock();
+  else if (!strcmp(argv[1], "churn")) churn();
   else if (!strcmp(argv[1], "inode")) fight_for_inode();
   else return 2;
   return 0;

@@ -68,5 +68,7 @@ int main(int argc, char **argv) {
   pthread_join(thread, NULL);
   work(NULL);
   sink += fibonacci(12);
+  if (argc > 9)
+    __builtin_trap();
   return 0;
 }
