@@ -62,7 +62,8 @@ absl::Status PlanCounting(const v1::SubscribeRequest& request, Settings& setting
   const bool selects = settings.filter || !settings.target.uids.empty();
   for (uint32_t index = 0; index < plan->events.size(); ++index) {
     const Event& event = plan->events[index];
-    if (!HasCounter(event) || (event.tracepoint && selects && event.group == 0)) {
+    const bool everywhere = event.tracepoint && event.tracepoint->everywhere;
+    if (!HasCounter(event) || everywhere || (event.tracepoint && selects && event.group == 0)) {
       settings.events.push_back(event);
       continue;
     }
