@@ -10,14 +10,11 @@ from harness.default_socket import NO_DEFAULT_DAEMON
 from harness.paths import TRACECTL, TRACERD
 from harness.tracectl import Tracectl
 
-VERBS = ["trace", "add-probe", "list-probes", "remove-probe", "stream", "events", "functions",
-         "lines", "vars",
-         "stat",
-         "sched", "kmem", "lock",
-         "record", "script", "add-recorder", "list-recorders", "remove-recorder",
-         "snapshot", "list-snapshots", "fetch-snapshot", "remove-snapshot", "list-streams",
-         "cancel-stream", "status", "reload",
-         "make-certs"]
+VERBS = """trace add-probe list-probes remove-probe stream events functions lines vars agg latency
+    add-metric list-metrics show-metrics remove-metric stat top report calls syscalls sched kmem
+    lock record script add-recorder list-recorders remove-recorder snapshot list-snapshots
+    fetch-snapshot remove-snapshot serve list-streams cancel-stream status reload
+    make-certs""".split()
 
 
 @pytest.fixture
@@ -42,7 +39,10 @@ def test_each_verb_has_help_whose_examples_it_accepts(unconnected, verb):
         if verb == "make-certs":
             assert "wrote" in unconnected.text(*words).stdout, example
             continue
-        lacking = "cannot open" if verb == "script" else "none.sock"
+        if verb == "serve":  # it would listen, and wait for its daemon
+            unconnected.text(*words, "--help")
+            continue
+        lacking = "cannot open" if "-i" in words else "none.sock"
         assert lacking in unconnected.refused(*words), example
 
 

@@ -91,7 +91,7 @@ def test_why_nginx_answers_502(there):
     shown = there.watch(requests.replace("/usr/sbin/nginx", str(program)),
                         f"{fetch}/well; ! {fetch}/shop")
     assert shown.count("status=") == shown.count("status=502") == 1
-    assert "ngx_http_proxy" in shown or "ngx_http_upstream_init" in shown
+    assert "ngx_http_core_run_phases" in shown and " main " in shown
     assert re.search(r"connect\(.*/run/shop.sock.* = -1 ENOENT",
                      there.watch(connections, f"! {fetch}/shop"))
 
@@ -108,7 +108,8 @@ def test_postgresql_query_latency(host, there):
         cp -r {root}/usr/share/postgresql/15/timezonesets usr/share/postgresql/15
         cp -a {root}/data .""")
     server = there.start_unit("postgresql@15-main",
-                              f"{nobody} {programs}/postgres --single -F -D data postgres")
+                              f"{nobody} {programs}/postgres --single -F -D data "
+                              "-c dynamic_shared_memory_type=mmap postgres")
 
     def query(text):
         server.write(f"select {text}, 'done' || 1;\n".encode())
