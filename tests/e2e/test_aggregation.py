@@ -65,6 +65,16 @@ def test_latency_captures_what_it_groups_by(host, ctl):
     assert re.search(r"\n  <=  3600s  3  #{40}\n$", text), text
 
 
+def test_latency_names_a_member_or_a_conversion_as_a_spec_does(host, ctl):
+    work = "--", host.puppet_path, "hit", 1, 3
+    [result] = results(ctl.json("latency", "hit", "--by", "parity:string",
+                                "--value", "item->square", *work))
+    assert {each["key"]["parity"]: each["values"]["square"]["sum"]
+            for each in result["series"]} == {"odd": 10, "even": 4}
+    [result] = results(ctl.json("latency", "hit", "--by", "item->square", *work))
+    assert counts(result) == {1: 1, 4: 1, 9: 1}
+
+
 def test_a_key_with_a_million_values_leaves_memory_bounded(host, daemon, puppet):
     def peak_bytes():
         return 1024 * int(re.findall(r"VmHWM:\s+(\d+)", host.read(status))[0])

@@ -49,6 +49,16 @@ bool Captures(std::string_view arguments, std::string_view name) {
   });
 }
 
+// Turns "request->method:string" into "method=request->method:string", as a spec would name it.
+std::string Named(const std::string& wanted) {
+  const std::string value = wanted.substr(0, wanted.find(':'));
+  const std::string name = value.substr(value.find_last_of("$.>") + 1);
+  const bool is_expression = value != wanted || value.find("->") != std::string::npos;
+  const bool is_clear =
+      wanted.find('=') == std::string::npos && wanted.find("::") == std::string::npos;
+  return is_expression && is_clear && IsIdentifier(name) ? name + "=" + wanted : wanted;
+}
+
 // `wanted` is such as "size", "$retval" or "id=request->id".
 void Capture(const std::string& wanted, std::string& arguments) {
   const bool has_expression = wanted.find('=') != std::string::npos;
@@ -88,6 +98,12 @@ absl::StatusOr<std::vector<std::string>> TimeFunctions(const std::vector<std::st
   client::Aggregation& aggregation = settings.aggregation;
   const client::Playback& playback = settings.stream.playback;
   const bool is_live = playback.files.empty() && settings.stream.subscription.recorder.empty();
+  std::vector<std::string*> names;
+  for (std::string& name : aggregation.by) names.push_back(&name);
+  for (client::Measure& measure : aggregation.measures) names.push_back(&measure.field);
+  if (is_live) {
+    for (std::string* name : names) *name = Named(*name);
+  }
   std::vector<std::string> words;
   bool is_several = functions.size() > 1;
   for (const std::string& function : functions) {
@@ -96,12 +112,12 @@ absl::StatusOr<std::vector<std::string>> TimeFunctions(const std::vector<std::st
                                 std::min(function.find_first_of(" (<"), function.size()));
     is_several |= IsGlob(name) && name.find("operator") == std::string_view::npos;
   }
-  for (std::string& name : aggregation.by) {
-    const size_t equals = name.find('=');
+  for (std::string* name : names) {
+    const size_t equals = name->find('=');
     if (equals != std::string::npos && !is_live) {
-      return InvalidArgument("USAGE", Quoted(name) + " cannot be captured in what is recorded");
+      return InvalidArgument("USAGE", Quoted(*name) + " cannot be captured in what is recorded");
     }
-    name = name.substr(0, equals);
+    *name = name->substr(0, equals);
   }
   if (is_several && std::ranges::count(aggregation.by, "probe") == 0) {
     aggregation.by.insert(aggregation.by.begin(), "probe");

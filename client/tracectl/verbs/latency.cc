@@ -11,7 +11,7 @@ namespace {
 
 constexpr char kNotes[] = R"help(
 It is short for: tracectl agg 'FUNC%return $duration' --histogram '$duration'
-What --by and --value name is captured too: a parameter, $retval, or with --by NAME=EXPRESSION.
+What --by and --value name is captured too: a parameter, a->member, $retval or NAME=EXPRESSION.
 For a filter's fields, write them after the function, as in 'parse length'.
 A call counts when it returns. One whose entry was not seen counts as missing.
 
