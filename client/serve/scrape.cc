@@ -1,5 +1,6 @@
 #include "client/serve/scrape.h"
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <vector>
@@ -19,6 +20,10 @@ struct Reading {
 
 absl::Status Read(const client::Client& client, Reading& reading) {
   ASSIGN_OR_RETURN(reading.metrics, client.ReadMetrics());
+  // Of two metrics whose series would have one name, the newer must not take the older one's place.
+  std::ranges::stable_sort(reading.metrics, {}, [](const client::Metric& metric) {
+    return metric.values ? metric.values->from : client::Time::max();
+  });
   const absl::StatusOr<client::Health> health = client.GetHealth();
   if (health.ok()) reading.health = *health;
   // A viewer may be granted some metrics and nothing else.

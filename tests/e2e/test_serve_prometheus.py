@@ -162,6 +162,7 @@ def test_names_follow_the_conventions_and_a_clash_is_visible(host, daemon, puppe
     add("tracerd_hits", "hit count=n", "--value", "count")
     add("calls", "hit n")
     add("calls_total", "say")
+    add("Calls", "say")
     puppet.do("hit", 1, 3)
     samples = start_serve(daemon).scrape()
     lint(host, samples)
@@ -171,4 +172,4 @@ def test_names_follow_the_conventions_and_a_clash_is_visible(host, daemon, puppe
         "user_tracerd_hits_count_value_count", "calls_total"}
     assert samples.one("calls_total") == 3
     clashes = samples.by("tracerd_metric_name_clash", "metric")
-    assert [name for name, value in clashes.items() if value] == ["calls_total"]
+    assert {name for name, value in clashes.items() if value} == {"calls_total", "Calls"}
