@@ -9,11 +9,8 @@ export const MAX_SECONDS = 900;
 const MAX_NOTES = 200;
 const MAX_GAPS = 2000;
 
-/** A line of the event table. Ids only grow. */
-export interface Row {
-  id: number;
-  record: R.TraceEvent | R.Skipped | R.Lost;
-}
+/** A line of the event table. */
+export type Row = R.TraceEvent | R.Skipped | R.Lost;
 
 export interface Second {
   /** Since 1970. */
@@ -69,7 +66,6 @@ export class History {
   tickCount = 0;
   /** Numeric fields beyond the number for which the server keeps quantiles. */
   fieldsOmitted = 0;
-  private nextId = 0;
   private readonly openGaps = new Map<string, Uncovered>();
 
   get total(): number {
@@ -103,7 +99,7 @@ export class History {
       default:
         return; // A later version's.
     }
-    append(this.rows, { id: this.nextId++, record: message }, MAX_ROWS);
+    append(this.rows, message, MAX_ROWS);
   }
 
   note(warning: boolean, text: string, time = new Date().toISOString()): void {

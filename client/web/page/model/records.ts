@@ -86,6 +86,7 @@ export interface Probe {
 export interface StreamInfo {
   type: "stream";
   id: number;
+  filter_in_kernel: boolean;
   filtered: number;
   undecided: number;
   cpu_share: number;

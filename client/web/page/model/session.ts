@@ -4,9 +4,9 @@ import { list, type Listing, messageOf } from "./api";
 import type * as R from "./records";
 import { recall, remember } from "./storage";
 import { hasWatch, NO_WATCH, pick, type View, ViewStore, watchParams } from "./view";
-import { Watch } from "./watch";
+import { sleep, Watch } from "./watch";
 
-const DRAW_MS = 250; // However fast events come, the page is drawn this often.
+const DRAW_MS = 250; // However fast events come, the page is drawn at most this often.
 const POLL_MS = 2000;
 
 export class Session {
@@ -35,7 +35,7 @@ export class Session {
     this.view.on(["host"], () => void this.refresh());
     // A link arms nothing until it is asked to. A reload goes on with what this tab was watching.
     if (recall("sessionStorage", "watching") === this.key()) this.start();
-    setInterval(() => this.draw(), DRAW_MS);
+    void this.drawForever();
     void this.poll();
   }
 
@@ -109,9 +109,21 @@ export class Session {
     this.draw();
   }
 
+  // On a slow machine it draws less often, which leaves most of the time for keys and clicks.
+  private async drawForever(): Promise<void> {
+    for (let tookMs = 0; ;) {
+      await sleep(Math.min(POLL_MS, Math.max(DRAW_MS, 4 * tookMs)));
+      await new Promise(requestAnimationFrame);
+      const start = performance.now();
+      this.draw();
+      await sleep(0); // Until the browser has laid it out too.
+      tookMs = performance.now() - start;
+    }
+  }
+
   private async poll(): Promise<void> {
     for (;;) {
-      await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+      await sleep(POLL_MS);
       if (!document.hidden) await this.refresh();
     }
   }

@@ -16,6 +16,8 @@ const END_REASONS = new Map([
   ["access_withdrawn", "The right to this stream was withdrawn."],
 ]);
 
+export const sleep = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
+
 export class Watch {
   readonly history = new History();
   phase: "starting" | "live" | "reconnecting" | "ended" = "starting";
@@ -69,7 +71,7 @@ export class Watch {
         this.history.interrupt();
         delay = FIRST_RETRY_MS;
       }
-      await new Promise((resolve) => setTimeout(resolve, delay));
+      await sleep(delay);
     }
   }
 

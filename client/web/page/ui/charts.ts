@@ -104,6 +104,10 @@ export class Charts {
         this.values.element,
       ),
     );
+    // A sample's only number is its period, which is no latency.
+    view.on(["frequency"], () =>
+      this.values.element.parentElement?.toggleAttribute("hidden", view.now.frequency !== ""),
+    );
     session.onDraw(() => this.draw());
   }
 

@@ -1,12 +1,14 @@
 // The table of events, newest first, with a line wherever some are left out.
 
 import { baseName, count, fieldValue, timeOfDay, whole, words } from "../model/format";
-import { describeLoss, type History, MAX_ROWS, type Row } from "../model/history";
+import { describeLoss, type History, type Row } from "../model/history";
 import type { Field, Frame, TraceEvent } from "../model/records";
 import type { Session } from "../model/session";
 import { arrowKeys, button, type Child, copyButton, fill, h, setText } from "./dom";
 
 const MAX_CELL_CHARACTERS = 300;
+const ROW_PIXELS = 23;
+const SPARE_ROWS = 4; // Beyond those that fit, so that the table can be scrolled.
 
 function fields(event: TraceEvent, schema: Field[] = []): Child[] {
   const pair = (name: string, kind: string, text: string) =>
@@ -48,23 +50,29 @@ export class Events {
     h("tr", {}, ...this.columns.map((name) => h("th", { class: name.toLowerCase() }, name))),
   );
   private readonly table = h("table", { id: "events", class: "events" }, this.head, this.body);
-  readonly element = h(
-    "div",
-    { class: "panel" },
-    this.coverage,
-    h("div", { class: "scroll" }, this.table),
-    this.details,
-  );
+  private readonly scroller = h("div", { class: "scroll" }, this.table);
+  readonly element = h("div", { class: "panel" }, this.coverage, this.scroller, this.details);
   private readonly shown = new WeakMap<Element, TraceEvent>();
   private history?: History;
-  private newestId = -1;
+  /** The history's rows, newest first, as of the pause if there is one. */
+  private rows: Row[] = [];
+  private drawn = new Map<Row, HTMLElement>();
+  private fitting = 0;
+  private wasPaused = false;
 
   constructor(private readonly session: Session) {
     arrowKeys(this.body, "tr.event");
     // A row must hold still to be read or clicked.
-    this.body.addEventListener("focusin", () => {
+    const hold = () => {
       if (session.watch?.phase !== "ended") session.pause(true);
+    };
+    this.body.addEventListener("focusin", hold);
+    this.scroller.addEventListener("scroll", () => {
+      if (this.scroller.scrollTop > 0) hold();
     });
+    new ResizeObserver(() => {
+      this.fitting = Math.ceil(this.scroller.clientHeight / ROW_PIXELS);
+    }).observe(this.scroller);
     this.body.addEventListener("click", ({ target }) => {
       if (getSelection()?.isCollapsed !== false) this.open(target);
     });
@@ -78,18 +86,19 @@ export class Events {
   draw(): void {
     const { watch, pausedAt } = this.session;
     if (!watch) return;
-    if (watch.history !== this.history) {
-      [this.history, this.newestId] = [watch.history, -1];
-      fill(this.body);
-    }
-    const { rows, total, skipped } = watch.history;
-    if (pausedAt === undefined || this.newestId < 0) {
-      const fresh = rows.filter(({ id }) => id > this.newestId).reverse();
-      this.newestId = fresh[0]?.id ?? this.newestId;
-      this.body.prepend(...fresh.map((row) => this.row(row)));
-      while (this.body.childElementCount > MAX_ROWS) this.body.lastElementChild?.remove();
-    }
-    const listed = this.body.querySelectorAll(".event").length;
+    const { history } = watch;
+    const { total, skipped } = history;
+    const paused = pausedAt !== undefined;
+    const isNew = history !== this.history;
+    if (isNew || !paused) this.rows = [...history.rows].reverse();
+    if (isNew || (this.wasPaused && !paused)) this.scroller.scrollTop = 0;
+    [this.history, this.wasPaused] = [history, paused];
+    // While rows come and go, making those that are out of sight would be most of the page's work.
+    const still = paused || watch.phase === "ended";
+    const wanted = still ? this.rows : this.rows.slice(0, this.fitting + SPARE_ROWS);
+    this.drawRows(wanted);
+
+    const listed = wanted.filter((record) => record.type === "event").length;
     const sentences = [
       total === 0
         ? "No events yet."
@@ -97,13 +106,26 @@ export class Events {
           ? `Showing all of ${count(total, "event")}.`
           : `Showing ${whole(listed)} of ${count(total, "event")}.`,
       pausedAt !== undefined && `Paused: ${whole(total - pausedAt)} have come since.`,
+      wanted.length < this.rows.length && "Scroll or pause for more.",
       skipped > 0 &&
         `${whole(skipped)} came too fast to list; the charts count them all. A filter finds the rare ones.`,
     ];
     setText(this.coverage, sentences.filter(Boolean).join(" "));
   }
 
-  private row({ record }: Row) {
+  /** Rows that stay keep their elements, and so the focus. */
+  private drawRows(rows: Row[]): void {
+    const drawn = new Map(rows.map((row) => [row, this.drawn.get(row) ?? this.row(row)]));
+    for (const [row, element] of this.drawn) if (!drawn.has(row)) element.remove();
+    let next = this.body.firstElementChild;
+    for (const element of drawn.values()) {
+      if (element === next) next = next.nextElementSibling;
+      else this.body.insertBefore(element, next);
+    }
+    this.drawn = drawn;
+  }
+
+  private row(record: Row) {
     if (record.type !== "event") {
       const text =
         record.type === "lost"

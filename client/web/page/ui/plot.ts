@@ -89,7 +89,7 @@ export class Plot {
     });
     return {
       ...this.size,
-      padding: [8, 12, 0, 0],
+      padding: [8, 26, 0, 0],
       legend: { show: false },
       cursor: { y: false, drag: { x: false, y: false }, sync: { key: "watch" } },
       scales: {

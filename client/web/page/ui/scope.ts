@@ -33,7 +33,8 @@ export function scopeFields({ view, info }: Session) {
   view.on(["host", "exec", "only", "of"], () => {
     const now = view.now;
     [host.value, exec.value, only.value, of.value] = [now.host, now.exec, now.only, now.of];
-    exec.placeholder = now.only === "pid" && now.of ? "that process's" : "a path, or the kernel";
+    exec.placeholder =
+      now.only === "pid" && now.of ? "taken from the process" : "a path, or the kernel";
     exec.title = now.exec;
     of.placeholder = EXAMPLES.get(now.only) ?? "";
     of.hidden = !now.only;

@@ -142,14 +142,12 @@ export class Search {
       section.ariaBusy = "false";
       fill(section, ...children);
     };
-    // The kernel has too many functions and events to be worth listing unasked.
+    // The kernel has too many functions and events to list them unasked, or for a pid.
+    const isName = query.length > 1 && !/^\d+$/.test(query);
     await Promise.all([
-      show(
-        this.functions,
-        (hasProgram || query.length > 1) && this.findFunctions(glob, hasProgram, signal),
-      ),
+      show(this.functions, (hasProgram || isName) && this.findFunctions(glob, hasProgram, signal)),
       show(this.processes, (!hasProgram || query !== "") && this.findProcesses(signal)),
-      show(this.events, query.length > 1 && this.findTracepoints(glob, signal)),
+      show(this.events, isName && this.findTracepoints(glob, signal)),
     ]);
   }
 

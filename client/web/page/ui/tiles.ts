@@ -32,11 +32,10 @@ function rate(_: Session, { history, phase, silent }: Watch): Reading {
 
 function events({ stream, view }: Session, { history }: Watch): Reading {
   if (!view.now.filter) return [whole(history.total), "since the start"];
-  const undecided = stream?.undecided ? `, ${whole(stream.undecided)} for a missing field` : "";
-  return [
-    whole(history.total),
-    stream ? `${whole(stream.filtered)} filtered out${undecided}` : "that pass the filter",
-  ];
+  // What the kernel drops is not in `filtered` while the stream runs.
+  if (!stream || stream.filter_in_kernel) return [whole(history.total), "that pass the filter"];
+  const undecided = stream.undecided ? `, ${whole(stream.undecided)} for a missing field` : "";
+  return [whole(history.total), `${whole(stream.filtered)} filtered out${undecided}`];
 }
 
 function cost({ stream, view, info }: Session): Reading {

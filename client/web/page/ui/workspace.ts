@@ -99,14 +99,22 @@ export function workspace(session: Session) {
   });
   fill(live, tiles(session), new Charts(session).element);
   session.view.on(["fn", "tab", "span", "value"], () => session.draw());
-  return h(
+  const controls = toolbar(session);
+  const main = h(
     "main",
     {},
     new Source(session).element,
-    toolbar(session),
+    controls,
     messages(session),
     welcome,
     live,
     tabs(session),
   );
+  // In a low window, the source would otherwise hide what has just been started.
+  let shown = session.watch;
+  session.onDraw(() => {
+    if (session.watch && session.watch !== shown) controls.scrollIntoView();
+    shown = session.watch;
+  });
+  return main;
 }
