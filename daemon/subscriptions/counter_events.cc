@@ -159,7 +159,14 @@ absl::StatusOr<std::vector<Event>> CounterEvents::Find(const std::string& word, 
   if (counters::IsGroup(word)) return FindGroup(word);
   ASSIGN_OR_RETURN(std::optional<Event> event,
                    FindOne(word, may_be_spec && !request_.has_counting()));
-  return event ? std::vector{*std::move(event)} : std::vector<Event>();
+  if (event) return std::vector{*std::move(event)};
+  // Otherwise it would be read as the spec of a probe, with a bad line number.
+  const auto [name, modifiers] = counters::SplitModifiers(word);
+  if (!modifiers.empty() && name.find(':') != std::string_view::npos &&
+      !catalog_.Find(std::string(name)).empty()) {
+    return counters::BadEvent(word, "a tracepoint takes no modifiers\n  write " + Quoted(name));
+  }
+  return std::vector<Event>();
 }
 
 absl::Status CounterEvents::AddDefaultSampler(std::vector<Event>& events) {

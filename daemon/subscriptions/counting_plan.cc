@@ -41,6 +41,12 @@ absl::Status CheckInKernel(const Event& event, const Settings& settings) {
         "it is for probes, breakpoints, and tracepoints outside groups",
         Quoted(event.name)));
   }
+  if (event.tracepoint && event.tracepoint->everywhere) {
+    return BadRequest(fmt::format(
+        "{} reaches beyond the target, and the kernel's counters keep to it\n  leave out /all, and "
+        "count the whole machine with -a",
+        Quoted(event.name)));
+  }
   if (!settings.target.by_cgroup() || settings.target.uids.empty()) return absl::OkStatus();
   return InvalidArgument("BAD_TARGET",
                          fmt::format("the kernel cannot count {} for some users of a cgroup\n  "

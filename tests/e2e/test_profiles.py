@@ -13,6 +13,7 @@ from harness.bench import Bench
 from harness.browser import Browser
 from harness.fleet import Fleet
 from harness.paths import CACHE, PROGRAMS, TRACECTL
+from harness.stacks import build_callers
 from harness.tracectl import Tracectl
 
 SHARES = ("shares.c", "-O2", "-fomit-frame-pointer")
@@ -191,6 +192,22 @@ def test_a_cut_recording_is_marked_incomplete(host, alone, samples):
     result = alone.text("report", "-i", cut, "-o", "svg")
     assert "(incomplete" in result.stdout and "these figures are incomplete" in result.stderr
     assert not alone.json("report", "-i", cut).records[-1]["complete"]
+
+
+def test_cut_stacks_are_told_with_a_next_step(host, ctl):
+    recording = host.folder / "roomy.rec"
+    ctl.text("record", "--stack", "--output", recording, "leaf",
+             "--", build_callers(host), "roomy", 30000)
+    result = ctl.text("report", "-i", recording, "-o", "folded")
+    assert result.stdout.endswith(";[cut];roomy;leaf 1\n")
+    assert "1 stack cut" in result.stderr and "larger --stack-size" in result.stderr
+    assert "under load" not in result.stderr
+
+
+def test_top_of_a_recording_tells_the_recording_s_span(alone, samples):
+    times = [event["mono_ns"] for event in alone.json("script", "-i", samples).events]
+    shown = re.match(r"All ([\d.]+) s\n", alone.text("top", "-i", samples).stdout)
+    assert float(shown[1]) == pytest.approx((max(times) - min(times)) / 1e9, abs=0.1)
 
 
 def test_what_report_refuses(alone, samples):

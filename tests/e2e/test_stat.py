@@ -174,6 +174,8 @@ def test_what_is_refused(ctl, probed):
             (["-e", "{cs,hit}"], "need no group"), (["-e", "cs:pppp"], "ppp"),
             (["-e", "cs", "--filter", "pid == 1"], "counts by itself"),
             (["--interval", "1ms"], "at least 10 ms"), (["-e", "sched:nothing"], "no probe or"),
+            (["-e", f"{GETPPID}:u"], "takes no modifiers"),
+            (["-e", f"{GETPPID}/all"], "reaches beyond the target"),
             (["-e", "uprobe/config1=1/"], "go by their names")):
         assert cause in ctl.refused("stat", "-p", probed.pid, *words), words
 

@@ -245,9 +245,17 @@ std::string ListingRecords(const Profile& profile, const ListingSettings& settin
 }
 
 void SayShortcomings(const Profile& profile, const client::Summary& summary) {
-  if (summary.stacks_dropped != 0 || summary.stacks_cut != 0) {
-    Say(fmt::format("{} given up under load and {} cut, so outer functions have too small a share",
-                    Count(summary.stacks_dropped, "stack"), summary.stacks_cut));
+  if (summary.stacks_dropped != 0) {
+    Say(fmt::format(
+        "{} given up under load, so outer functions have too small a share\n  ask for fewer "
+        "events, a smaller --stack-size or a larger --ring-size",
+        Count(summary.stacks_dropped, "stack")));
+  }
+  if (summary.stacks_cut != 0) {
+    Say(fmt::format(
+        "{} cut, so outer functions have too small a share\n  'tracectl script' gives each one's "
+        "cause; a large stack needs a larger --stack-size",
+        Count(summary.stacks_cut, "stack")));
   }
   if (profile.overflowed() == 0) return;
   Say(
