@@ -87,7 +87,9 @@ def test_sched_off_cpu_of_a_cgroup(guest):
     guest.run("mkdir", "-p", "/sys/fs/cgroup/sleepy")
     stream = ctl.open("sched", "off-cpu", "--cgroup", "sleepy", "--budget", "off")
     guest.shell(f"echo $$ >/sys/fs/cgroup/sleepy/cgroup.procs && exec {faults} mutex")
-    rows = stream.stop().of_type("off_cpu")
+    out = stream.stop()
+    rows = out.of_type("off_cpu")
+    assert not out.of_type("notice")
     assert {row["comm"] for row in rows} <= {"sh", "faults", "waiter"}
     (row,) = [row for row in rows if row["state"] == "S" and
               "update_ledger" in [frame.get("function") for frame in row["stack"]]]
@@ -103,8 +105,9 @@ def test_sched_agrees_with_perf(guest_6_1):
     print(json.dumps([rows["victim"], rows["hog"]]))
     _, count, mean_ms, *_ = numbers_in(report, r" victim:\d+ ")
     victim = rows["victim"]
-    assert victim["total_ns"] == close_to(count * mean_ms * 1e6)
     # perf takes some preemptions for wake-ups.
+    woken_ns, runnable_ns = victim["total_ns"], victim["total_ns"] + victim["preempted_ns"]
+    assert 0.95 * woken_ns <= count * mean_ms * 1e6 <= 1.05 * runnable_ns
     assert victim["count"] <= count <= victim["count"] + victim["preemptions"]
     assert rows["hog"]["run_ns"] == close_to(numbers_in(report, r" hog:\d+ ")[0] * 1e6)
     assert not out.of_type("notice") and "tracerd-drain" in rows
@@ -124,6 +127,7 @@ def test_kmem_finds_the_leak_and_frees_by_others(guest, host):
     guest.run("ipcrm", "-Q", 1, "-Q", 2)
     top = out.of_type("kmem")[0]
     assert out.records[-1]["complete"] and top["site"].startswith("load_msg+")
+    assert not out.of_type("notice")
     assert "pass_messages" in [frame.get("function") for frame in top["stack"]]
 
     ctl = fetch(guest, host, "k.rec")
