@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "daemon/stacks/raw_stack.h"
+#include "daemon/stacks/twin_trial.h"
 #include "lib/base/units.h"
 
 namespace tracerd::stacks {
@@ -39,7 +40,7 @@ bool CanHaveTwin(const perf_event_attr& attributes) {
       attributes.config == PERF_COUNT_SW_CPU_CLOCK || attributes.config == PERF_COUNT_SW_TASK_CLOCK;
   return attributes.freq == 0 && attributes.sample_period == 1 &&
          (attributes.type == PERF_TYPE_TRACEPOINT ||
-          (attributes.type == PERF_TYPE_SOFTWARE && !is_clock));
+          (attributes.type == PERF_TYPE_SOFTWARE && !is_clock && SoftwareEventsStayApart()));
 }
 
 perf_event_attr TwinOf(const perf_event_attr& event, const Options& options) {

@@ -8,9 +8,13 @@ namespace tracerd::stacks {
 namespace {
 
 constexpr size_t kMaxBytes = size_t{64} << 20;
+constexpr size_t kHurriedBytes = size_t{1} << 20;
 
-// Between a twin and its event, a CPU may handle interrupts, or be taken from a virtual machine.
-constexpr uint64_t kLeadNs = 10 * kNsPerMs;
+// Between a twin and its event, a CPU may handle interrupts. It may also be taken from a virtual
+// machine, but writes nothing then, so its last few twins are kept for longer.
+constexpr uint64_t kLeadNs = 2 * kNsPerMs;
+constexpr uint64_t kStalledLeadNs = 5 * kNsPerSecond;
+constexpr size_t kLastFew = 16;
 constexpr uint64_t kLagNs = 50'000;
 
 // Other streams' twins of the same hit, and those of interrupts, lie in between.
@@ -23,10 +27,11 @@ bool TwinStore::Entry::Matches(const TwinKey& key) const {
          (key.raw.empty() || raw == key.raw) && address == key.address.value_or(address);
 }
 
-void TwinStore::Drain(uint32_t cpu, perf::RingCursor& ring) {
+void TwinStore::Drain(uint32_t cpu, perf::RingCursor& ring, bool in_a_hurry) {
   if (lanes_.size() <= cpu) lanes_.resize(cpu + 1);
+  const size_t most = in_a_hurry ? std::min(bytes_ + kHurriedBytes, kMaxBytes) : kMaxBytes;
   for (size_t left = ring.Available(); left != 0;) {
-    const std::string_view bytes = bytes_ < kMaxBytes ? ring.Front(scratch_) : "";
+    const std::string_view bytes = bytes_ < most ? ring.Front(scratch_) : "";
     if (bytes.empty() || bytes.size() > left) return ring.Skip(left);
     Add(bytes, lanes_[cpu]);
     ring.Skip(bytes.size());
@@ -73,7 +78,9 @@ std::shared_ptr<const RawStack> TwinStore::Take(const TwinKey& key) {
 
 void TwinStore::Expire(uint64_t until_ns) {
   for (std::deque<Entry>& lane : lanes_) {
-    for (; !lane.empty() && lane.front().time_ns + kLeadNs < until_ns; lane.pop_front()) {
+    for (; !lane.empty(); lane.pop_front()) {
+      const uint64_t lead_ns = lane.size() > kLastFew ? kLeadNs : kStalledLeadNs;
+      if (lane.front().time_ns + lead_ns >= until_ns) break;
       bytes_ -= lane.front().bytes;
     }
   }

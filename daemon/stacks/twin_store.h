@@ -35,8 +35,8 @@ struct TwinKey {
 // Belongs to one thread.
 class TwinStore {
  public:
-  // Empties a ring, and keeps what there is room for.
-  void Drain(uint32_t cpu, perf::RingCursor& ring);
+  // Empties a ring, and keeps what there is room for. In a hurry, it copies only a little.
+  void Drain(uint32_t cpu, perf::RingCursor& ring, bool in_a_hurry = false);
 
   // Null if it was lost. Each is given once, so every hit of an event has to ask for its own.
   std::shared_ptr<const RawStack> Take(const TwinKey& key);

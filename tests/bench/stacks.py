@@ -1,6 +1,5 @@
 """The rows about call stacks: what unwinding costs, and what a recording takes."""
 
-import os
 import subprocess
 import time
 from collections.abc import Iterator
@@ -12,7 +11,7 @@ from bench.row import Row
 
 SOURCE = Path(__file__).parents[1] / "e2e/programs/stacks/callers.c"
 SAMPLING: list[Word] = ["-F", 999]
-WORK_MS = int(os.environ.get("STACKS_WORK_MS", 20_000))
+WORK_MS = 20_000
 
 
 def _cpu_ns(daemon: Daemon) -> int:

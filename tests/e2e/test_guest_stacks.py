@@ -13,15 +13,15 @@ def test_each_kind_of_event(guest):
                    "descend", 1, "alternate", 20)
     of = {name: [event for event in out.events if event["probe"] == name]
           for name in ("in", "out", "page-faults", "back", "leaf")}
+    assert "stacks_dropped" not in out.summary, out.of_type("notice")
     for event in of["in"][-1], of["out"][-1]:
         kernel = functions(event, kernel=True)
-        assert kernel[0] == "__x64_sys_lseek" and "do_syscall_64" in kernel[1:3], event
+        assert kernel[:1] == ["__x64_sys_lseek"] and "do_syscall_64" in kernel[1:3], event
         assert re.fullmatch(r"main;seeker;\w*lseek\w*", up_to_main(event))
     assert [up_to_main(event) for event in of["back"]] == ["main;descend;descend", "main;descend"]
     assert [up_to_main(event) for event in of["leaf"]] == [
         "main;descend;descend;leaf", *["main;even;leaf", "main;odd;leaf"] * 10]
-    assert any("main" in functions(event) for event in of["page-faults"])
-    assert "stacks_dropped" not in out.summary
+    assert any(len(functions(event)) > 3 for event in of["page-faults"])
 
 
 def test_a_wakeup_has_its_waker_s_stack(guest):

@@ -89,11 +89,15 @@ std::optional<FrameRule> CodeFile::GuessRuleAt(uint64_t address) {
       (symbol == nullptr || symbol->address == entry)) {
     return FrameRule::Outermost();
   }
-  if (symbol == nullptr) return std::nullopt;
+  if (symbol == nullptr) {  // such as _init in a stripped file
+    const bool at_start = address == elf.SectionHolding(address).header.sh_addr;
+    return at_start ? std::optional(FrameRule::ByStackPointer(0)) : std::nullopt;
+  }
   uint64_t start = symbol->address;
   if (elf.BytesAt(start).starts_with(kEndBranch)) start += kEndBranch.size();
   if (address <= start) return FrameRule::ByStackPointer(0);
-  if (go()) return FrameRule::ByFramePointer();
+  // V8's built-in functions keep frames as the code that it compiles does.
+  if (go() || symbol->name.starts_with("Builtins_")) return FrameRule::ByFramePointer();
   if (!elf.BytesAt(start).starts_with(kSetFramePointer)) return std::nullopt;
   if (address < start + kSetFramePointer.size()) return FrameRule::ByStackPointer(sizeof(uint64_t));
   return elf.BytesAt(address).starts_with(kReturn) ? FrameRule::ByStackPointer(0)
