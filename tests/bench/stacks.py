@@ -47,7 +47,8 @@ def stacks(lab: Lab) -> Iterator[Row]:
                    "dwarf", "-o", data, "--", "taskset", "-c", LOAD_CPU, program, "work-ms",
                    WORK_MS, cpu=TRACER_CPU))
     # Without --no-inline, most of perf's time would be that of addr2line.
-    peer_ns = median_of(3, lambda: perf_script(lab, "--no-inline", "-i", data) / _count_samples(lab))
+    peer_ns = median_of(
+        3, lambda: perf_script(lab, "--no-inline", "-i", data) / _count_samples(lab))
     peer_bytes = data.stat().st_size / _count_samples(lab)
     data.unlink()
 

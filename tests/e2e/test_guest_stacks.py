@@ -45,8 +45,8 @@ def test_the_whole_machine_with_a_program_on_an_overlay(guest):
     stream = guest.start_daemon().ctl.open("stream", "--stack", "--budget", "off", "--filter",
                                            "offset == 4242", "syscalls:sys_enter_lseek")
     inside = guest.spawn("unshare", "--mount", "sh", "-ec",
-                         "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none merged;"
-                         "merged/callers seek 1; merged/callers seek 1 wait 1")
+                         "mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none "
+                         "merged; merged/callers seek 1; merged/callers seek 1 wait 1")
     events = stream.take(2)
     inside.close_stdin()
     assert all(up_to_main(event).startswith("main;seeker;") for event in events)

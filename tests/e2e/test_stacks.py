@@ -41,14 +41,16 @@ def test_frames_have_functions_lines_and_inlined_callers(host, ctl, flags):
 
 def test_text_shows_a_line_for_each_frame(ctl, program):
     lines = ctl.text("trace", "--stack", "leaf", "--", program, "inlined", 1).stdout.splitlines()
-    assert re.fullmatch(rf"\t +[0-9a-f]+ leaf at {SOURCE}:{line_of('leaf')} \({program}\)", lines[1])
+    assert re.fullmatch(rf"\t +[0-9a-f]+ leaf at {SOURCE}:{line_of('leaf')} \({program}\)",
+                        lines[1])
     assert lines[2].endswith(f" inner at {SOURCE}:{line_of('inner')} (inlined)")
 
 
 def test_a_probe_s_own_function_comes_first_wherever_its_instruction_is(ctl, program):
     out = ctl.json("trace", "--stack", "begins_inlined", "middle", "--", program,
                    "begins-inlined", 1, "inlined", 1)
-    assert [up_to_main(event) for event in out.events] == ["main;begins_inlined", "main;outer;middle"]
+    assert [up_to_main(event) for event in out.events] == [
+        "main;begins_inlined", "main;outer;middle"]
 
 
 def test_names_are_demangled(build, ctl):
@@ -61,7 +63,8 @@ def test_names_are_demangled(build, ctl):
 
 @pytest.mark.parametrize("flags", [(), ("-ldflags=-s -w",)], ids=["debug", "stripped"])
 def test_a_goroutine_s_stack_is_whole(build, ctl, flags):
-    [event] = ctl.json("trace", "--stack", "main.leaf", "--", build("stacks/chain.go", *flags)).events
+    program = build("stacks/chain.go", *flags)
+    [event] = ctl.json("trace", "--stack", "main.leaf", "--", program).events
     assert functions(event) == ["main.leaf", "main.outer", "main.main", "runtime.main",
                                 "runtime.goexit"]
     assert "stack_cut" not in event

@@ -52,7 +52,8 @@ def test_a_full_ring_costs_stacks_and_no_events(host, daemon, program):
 
 
 def test_a_stopped_worker_holds_up_no_other_stream(host, daemon, program):
-    process, stream = start(host, daemon.ctl, program, "alternate", 1, "wait", 1, "alternate", 40000)
+    process, stream = start(host, daemon.ctl, program, "alternate", 1, "wait", 1,
+                            "alternate", 40000)
     process.write(b"\n")
     stream.next()
     plain = daemon.ctl.open("trace", "--budget", "off", "-p", process.pid, "leaf")

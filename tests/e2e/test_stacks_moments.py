@@ -40,7 +40,8 @@ def test_fork_and_exec(host, ctl):
     after = build_callers(host, "-no-pie", "-O0", "-Dseeker=later", name="after")
     out = ctl.json("trace", "--stack", "--filter", "offset == 4242", "syscalls:sys_enter_lseek",
                    "--", before, "seek", 1, "fork", 1, "seek", 1, "exec", after, "seek", 1)
-    assert [up_to_main(event).split(";")[1] for event in out.events] == ["seeker", "seeker", "later"]
+    assert [up_to_main(event).split(";")[1] for event in out.events] == [
+        "seeker", "seeker", "later"]
     assert out.events[0]["pid"] != out.events[1]["pid"] == out.events[2]["pid"]
 
 
