@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <algorithm>
 #include <future>
 
 #include "daemon/pipeline/feed.h"
@@ -18,6 +19,8 @@ constexpr int kSlackMs = 5;
 
 // The kernel wakes us only for a ring that is filling, so a timer picks up what trickles in.
 constexpr int kPollMs = 10;
+
+constexpr size_t kBehindBytes = size_t{16} << 10;
 
 size_t UsableCpus() {
   cpu_set_t cpus;
@@ -91,9 +94,14 @@ void Engine::Loop() {
       drains.push_back(
           {ring->cpu(), &ring->cursor(), {}, ring->kind() != capture::RingKind::kEvents});
     }
+    // The time that stacks take to copy must not cost events.
+    const bool behind = std::ranges::any_of(drains, [](const RingToDrain& ring) {
+      return ring.cursor->Available() >= std::max(ring.cursor->capacity() / 8, kBehindBytes);
+    });
     dispatcher_.Drain(drains, start_ns);
     for (const auto& ring : rings) {
-      if (ring->kind() == capture::RingKind::kTwins) twins_.Drain(ring->cpu(), ring->cursor());
+      if (ring->kind() == capture::RingKind::kTwins)
+        twins_.Drain(ring->cpu(), ring->cursor(), behind);
     }
     for (const RingToDrain& drain : drains) {
       if (drain.loss_ns) ScheduleLoss(drain.cpu, *drain.loss_ns);
