@@ -33,9 +33,9 @@ def page(lab: Lab) -> Iterator[Row]:
     load = Load(lab, "hit", RATE * SECONDS, rate=RATE)
     with lab.daemon() as daemon, contextlib.closing(Browser()) as browser:
         serve = lab.spawn(*daemon.ctl, "serve", "--allow-probes", "--listen", "127.0.0.1:0",
-                          stderr=subprocess.PIPE)
-        assert serve.stderr
-        link = next(found[0] for line in serve.stderr
+                          stdout=subprocess.PIPE)
+        assert serve.stdout
+        link = next(found[0] for line in serve.stdout
                     if (found := re.search(r"http\S+token=\S+", line.decode())))
         view = {"only": "pid", "of": load.pid, "spec": HIT, "budget": "off"}
         browser.open(f"{link}#{urlencode(view)}")
