@@ -4,6 +4,7 @@
 
 #include <memory>
 
+#include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "client/tracectl/verbs/verbs.h"
 
 namespace tracerd::tracectl {
@@ -26,16 +27,17 @@ Examples:
 Verb LatencyVerb() {
   const auto settings = std::make_shared<AggregateSettings>();
   settings->aggregation.measures = {{.field = "duration", .histogram = true}};
-  return {.name = "latency",
-          .summary = "Show how long a function takes, as quantiles and a histogram",
-          .words = {"FUNC...", 1, Words::kAny, Completes::kSpecs},
-          .takes_command = true,
-          .options = AggregateVerbOptions(*settings),
-          .notes = kNotes,
-          .run = [settings](const Invocation& invocation) -> absl::StatusOr<int> {
-            ASSIGN_OR_RETURN(const auto words, TimeFunctions(invocation.words, *settings));
-            return RunAggregation(invocation, *settings, words);
-          }};
+  return {
+      .name = "latency",
+      .summary = "Show how long a function takes, as quantiles and a histogram",
+      .words = {"FUNC...", 1, Words::kAny, Completes::kSpecs},
+      .takes_command = true,
+      .options = Without(AggregateVerbOptions(*settings), {"--frequency", "--period", "--regs"}),
+      .notes = kNotes,
+      .run = [settings](const Invocation& invocation) -> absl::StatusOr<int> {
+        ASSIGN_OR_RETURN(const auto words, TimeFunctions(invocation.words, *settings));
+        return RunAggregation(invocation, *settings, words);
+      }};
 }
 
 }  // namespace tracerd::tracectl
