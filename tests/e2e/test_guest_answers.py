@@ -69,7 +69,7 @@ def test_sched_finds_the_starved_thread(guest, host):
              if step["next"].get("tid") == victim["tid"] and step["next"].get("woken")]
     assert sum(step["next"]["delay_ns"] for step in waits) == victim["total_ns"]
     worst = max(waits, key=lambda step: step["next"]["delay_ns"])
-    assert worst["mono_ns"] - victim["worst_ns"] == victim["worst_mono_ns"]
+    assert worst["mono_ns"] - victim["max_ns"] == victim["max_mono_ns"]
     assert [(step["from_cpu"], step["cpu"]) for step in timeline.of_type("migration")][-1] == (0, 1)
     slow = again("timeline", "-t", victim["tid"], "--slower-than", "20ms").of_type("switch")
     assert len(slow) >= ROUNDS and min(step["next"]["delay_ns"] for step in slow) >= HOLD_NS
@@ -173,7 +173,7 @@ def test_lock_agrees_with_perf(guest_6_1):
     rows = re.findall(r"(\d+) +([\d.]+) (\w+) +([\d.]+) (\w+) .* rwsem:W .*write", report)
     assert top["count"] == close_to(sum(int(row[0]) for row in rows))
     assert top["total_ns"] == close_to(sum(float(row[1]) * UNITS_NS[row[2]] for row in rows))
-    assert top["worst_ns"] == close_to(max(float(row[3]) * UNITS_NS[row[4]] for row in rows))
+    assert top["max_ns"] == close_to(max(float(row[3]) * UNITS_NS[row[4]] for row in rows))
 
 
 def test_only_who_may_trace_the_machine_gets_its_events(guest_6_1):

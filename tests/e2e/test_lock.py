@@ -28,11 +28,11 @@ def test_the_hot_mutex_and_its_caller(host, ctl, faults):
     out = ctl.json("lock", *USER, "--record", recording, "--", faults, "mutex")
     top = out.of_type("lock")[0]
     assert (top["space"], top["kind"], top["count"]) == ("user", "mutex", ROUNDS)
-    assert f"hot {top['address']}" in out.stderr and top["worst_comm"] == "waiter"
+    assert f"hot {top['address']}" in out.stderr and top["max_comm"] == "waiter"
     source = (PROGRAMS / "faults.c").read_text().splitlines()
     assert top["caller"]["function"] == "update_ledger"
     assert "the contended line" in source[top["caller"]["line"] - 1]
-    assert top["total_ns"] >= ROUNDS * HOLD_NS and top["worst_ns"] >= top["mean_ns"] >= HOLD_NS
+    assert top["total_ns"] >= ROUNDS * HOLD_NS and top["max_ns"] >= top["mean_ns"] >= HOLD_NS
     assert out.of_type("lock_total")[0]["conditions_left_out"] >= ROUNDS
     assert out.records[-1]["complete"]
 
@@ -42,7 +42,7 @@ def test_the_hot_mutex_and_its_caller(host, ctl, faults):
     assert again() == out.of_type("lock")
     (idle,) = [row for row in again("--conditions") if row["kind"] == "condition"]
     assert (idle["count"], idle["caller"]["function"]) == (ROUNDS, "idle_a_while")
-    assert again("--slower-than", f"{top['worst_ns']}ns")[0]["count"] == 1
+    assert again("--slower-than", f"{top['max_ns']}ns")[0]["count"] == 1
     assert again("-t", top["pid"], "--slower-than", "1h") == []
     (by_stack,) = again("--by", "stack", "--limit", 1)
     assert "address" not in by_stack and "caller" not in by_stack
@@ -96,13 +96,13 @@ def test_a_kernel_without_the_tracepoints_is_named(host, faults):
 
 
 @pytest.mark.parametrize("words, expected", [
-    (["lock", "--sort", "size"], "'size' is none of total, count, mean, worst, unfinished"),
+    (["lock", "--sort", "size"], "'size' is none of total, count, mean, max, unfinished"),
     (["lock", "--by", "lock,owner"], "'owner' is none of lock, caller, stack"),
     (["lock", "--filter", "op == 0"], "unknown option '--filter'"),
     (["kmem", "--by", "cache"], "'cache' is none of site, allocation, stack"),
     (["kmem", "--limit", "0"], "--limit"),
     (["sched", "replay"], "'replay' is none of latency, timeline, map, off-cpu"),
-    (["sched", "--sort", "given"], "'given' is none of worst, mean"),
+    (["sched", "--sort", "given"], "'given' is none of max, mean"),
     (["sched", "map", "--limit", "3"], "--sort and --limit are for"),
     (["sched", "--slower-than", "1ms"], "--slower-than is for")])
 def test_bad_arguments(ctl, words, expected):

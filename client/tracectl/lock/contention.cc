@@ -70,7 +70,7 @@ Label Contention::LabelOf(const Entry& entry, const HostNames& hosts) const {
     if (wait.caller != nullptr) label.record.Add("caller", FrameRecord(*wait.caller));
   }
   AddWorstTime(entry.waits, label.record);
-  label.record.Add("worst_tid", wait.tid).Add("worst_comm", wait.comm);
+  label.record.Add("max_tid", wait.tid).Add("max_comm", wait.comm);
   if (By(LockKey::kStack)) AddStack(wait.stack, label);
   return label;
 }

@@ -66,7 +66,7 @@ void AddTask(std::string_view comm, uint32_t pid, uint32_t tid, JsonObject& reco
 
 void AddWorstTime(const Waits& waits, JsonObject& record) {
   if (waits.count == 0) return;
-  record.Add("worst_time", waits.worst_began.time).Add("worst_mono_ns", waits.worst_began.mono_ns);
+  record.Add("max_time", waits.worst_began.time).Add("max_mono_ns", waits.worst_began.mono_ns);
 }
 
 absl::Status TracepointAnalysis::Begin(client::Stream& stream) {

@@ -55,7 +55,7 @@ std::vector<Figure<T>> WaitFigures() {
   return {{"total", "total_ns", Measure::kNs, [](const T& one) { return one.waits.total_ns; }},
           {"count", "count", Measure::kCount, [](const T& one) { return one.waits.count; }},
           {"mean", "mean_ns", Measure::kNs, [](const T& one) { return one.waits.mean_ns(); }},
-          {"worst", "worst_ns", Measure::kNs, [](const T& one) { return one.waits.worst_ns; }}};
+          {"max", "max_ns", Measure::kNs, [](const T& one) { return one.waits.worst_ns; }}};
 }
 
 }  // namespace tracerd::tracectl

@@ -18,7 +18,7 @@ struct Entry : SchedFigures {
 std::vector<Figure<Entry>> Figures() {
   using enum Measure;
   return {
-      {"worst", "worst_ns", kNs, [](const Entry& e) { return e.woken.worst_ns; }},
+      {"max", "max_ns", kNs, [](const Entry& e) { return e.woken.worst_ns; }},
       {"mean", "mean_ns", kNs, [](const Entry& e) { return e.woken.mean_ns(); }},
       {"total", "total_ns", kNs, [](const Entry& e) { return e.woken.total_ns; }},
       {"count", "count", kCount, [](const Entry& e) { return e.woken.count; }},
@@ -47,7 +47,7 @@ class LatencyView : public SchedView {
 
   std::string TakeOutput(bool last) override {
     if (!last) return "";
-    return ranking_.Format(entries_.All(), json_, {"WORST-AT", "TASK"},
+    return ranking_.Format(entries_.All(), json_, {"MAX-AT", "TASK"},
                            [this](const Entry& entry) { return LabelOf(entry); });
   }
 
@@ -65,7 +65,7 @@ class LatencyView : public SchedView {
     }
     AddWorstTime(entry.woken, label.record);
     label.record.Add("preemptions", entry.preempted.count)
-        .Add("worst_preempted_ns", entry.preempted.worst_ns);
+        .Add("max_preempted_ns", entry.preempted.worst_ns);
     return label;
   }
 

@@ -11,13 +11,13 @@ namespace {
 
 constexpr char kNotes[] = R"help(
 Kernel locks show through the contention tracepoints, and user locks through their futex waits.
-It sorts by total, count, mean, worst or unfinished. An unfinished wait had not ended when the trace
+It sorts by total, count, mean, max or unfinished. An unfinished wait had not ended when the trace
 did, as in a deadlock.
 
 Examples:
   tracectl lock -p 1234 --duration 10s
   tracectl lock --locks kernel --by caller --duration 5s
-  tracectl lock --locks user --by lock,stack --sort worst -- ./prog
+  tracectl lock --locks user --by lock,stack --sort max -- ./prog
 )help";
 
 }  // namespace

@@ -16,8 +16,8 @@ constexpr char kNotes[] = R"help(
   off-cpu   Time off the CPU, by the stack with which a thread left it
 
 Threads are woken by others, so it reads the whole machine's switches whatever the target.
-latency sorts by worst, mean, total, count, preempted, run, switches or migrations, and off-cpu
-by total, count, mean or worst.
+latency sorts by max, mean, total, count, preempted, run, switches or migrations, and off-cpu
+by total, count, mean or max.
 
 Examples:
   tracectl sched --duration 10s
