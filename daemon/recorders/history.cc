@@ -114,13 +114,6 @@ std::string History::LastChunk(const v1::Summary& summary) const {
   return encoder_.LastChunk(summary);
 }
 
-std::vector<v1::Gap> History::OpenGaps() const {
-  const std::scoped_lock lock(mutex_);
-  std::vector<v1::Gap> gaps;
-  for (const auto& [key, message] : gaps_) gaps.push_back(message->gap());
-  return gaps;
-}
-
 std::vector<Message> History::Schemas() const {
   const std::scoped_lock lock(mutex_);
   std::vector<Message> schemas;

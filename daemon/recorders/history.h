@@ -55,7 +55,6 @@ class History {
   // The closed chunks.
   Chunks Kept() const;
   std::string LastChunk(const v1::Summary& summary) const;
-  std::vector<v1::Gap> OpenGaps() const;
   std::vector<Message> Schemas() const;
   void Describe(v1::Recorder& recorder) const;
 

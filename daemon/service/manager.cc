@@ -79,8 +79,6 @@ void Manager::Reloading() const {
 
 void Manager::Stopping() const { Send("STOPPING=1\n" + StatusLine("Stopping")); }
 
-void Manager::SetStatus(std::string_view status) const { Send(StatusLine(status)); }
-
 void Manager::Ping() const {
   if (ping_interval_ns_) Send("WATCHDOG=1");
 }

@@ -34,7 +34,6 @@ class Manager {
   void Ready(std::string_view status) const;
   void Reloading() const;
   void Stopping() const;
-  void SetStatus(std::string_view status) const;
 
   // How often Ping() is due, which is a third of the watchdog's time. Nothing if there is none.
   std::optional<uint64_t> ping_interval_ns() const { return ping_interval_ns_; }

@@ -97,18 +97,27 @@ def test_sched_off_cpu_of_a_cgroup(guest):
     assert any(frame.get("kernel") and "futex" in frame["function"] for frame in row["stack"])
 
 
-def test_sched_agrees_with_perf(guest_6_1):
+def waits_after_yielding(ctl, recording, tid):
+    """perf counts these beside wake-ups: preemptions on the way out of the kernel, with state 0."""
+    switches = ctl.json("script", "-i", recording, "sched:sched_switch*", "--filter",
+                        f"prev_pid == {tid} || next_pid == {tid}").events
+    switches = [each for each in switches if each["probe"] == switches[0]["probe"]]
+    return [back["mono_ns"] - left["mono_ns"] for left, back in zip(switches, switches[1:])
+            if left["fields"]["prev_pid"] == tid and left["fields"]["prev_state"] == 0]
+
+
+def test_sched_agrees_with_perf(guest_6_1, host):
     out = beside_perf(guest_6_1, ["record", "-e", SCHED], "sched", "-a", "--budget", "off",
-                      "--", build_faults(guest_6_1), "starve")
+                      "--record", "s.rec", "--", build_faults(guest_6_1), "starve")
     report = guest_6_1.run("perf", "sched", "-i", "perf.data", "latency", "-p").stdout
     rows = {row["comm"]: row for row in out.of_type("task_latency")}
-    print(json.dumps([rows["victim"], rows["hog"]]))
-    _, count, mean_ms, *_ = numbers_in(report, r" victim:\d+ ")
+    _, count, mean_ms, max_ms, *_ = numbers_in(report, r" victim:\d+ ")
     victim = rows["victim"]
-    # perf takes some preemptions for wake-ups.
-    woken_ns, runnable_ns = victim["total_ns"], victim["total_ns"] + victim["preempted_ns"]
-    assert 0.95 * woken_ns <= count * mean_ms * 1e6 <= 1.05 * runnable_ns
-    assert victim["count"] <= count <= victim["count"] + victim["preemptions"]
+    further = waits_after_yielding(fetch(guest_6_1, host, "s.rec"), "s.rec", victim["tid"])
+    print(json.dumps([victim, rows["hog"], further]))
+    assert [victim["count"] + len(further), victim["total_ns"] + sum(further),
+            max([victim["max_ns"], *further])] == close_to(
+        [count, count * mean_ms * 1e6, max_ms * 1e6])
     assert rows["hog"]["run_ns"] == close_to(numbers_in(report, r" hog:\d+ ")[0] * 1e6)
     assert not out.of_type("notice") and "tracerd-drain" in rows
 

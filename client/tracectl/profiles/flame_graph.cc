@@ -171,7 +171,7 @@ std::string FlameGraph(const profile::Profile& profile, bool complete) {
   for (const Box& box : boxes) rows = std::max(rows, box.node.depth + 1);
   const uint32_t bottom = kTopMargin + rows * kRowHeight;
   const std::string title = (names.empty() ? "No events" : "Flame graph of " + Join(names, ", ")) +
-                            (complete ? "" : " (incomplete: events were lost)");
+                            (complete ? "" : " (incomplete: some events are missing)");
   std::string svg = fmt::format(kHead, bottom + kBottomMargin, Xml(title), bottom + kRowHeight);
   for (const Box& box : boxes) {
     svg += fmt::format(

@@ -58,7 +58,7 @@ class PprofWriter {
       out_.Number(top::kTime, profile_.from().time_since_epoch().count());
       out_.Number(top::kDuration, (profile_.to() - profile_.from()).count());
     }
-    if (!complete) out_.Number(top::kComment, StringId("incomplete: events were lost"));
+    if (!complete) out_.Number(top::kComment, StringId("incomplete: some events are missing"));
     return out_.Merge(strings_.bytes()).bytes();
   }
 
