@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <cstdlib>
+#include <utility>
 
 #include "client/tracectl/hosts.h"
 #include "client/tracectl/output/table.h"
@@ -40,13 +41,15 @@ absl::Status UsageError(std::string_view message, const Verb* verb) {
 }
 
 std::string OptionsHelp(const std::vector<Option>& options) {
-  std::vector<Row> rows;
+  constexpr size_t kNamesWidth = 26;
+  std::string text;
   for (const Option& option : options) {
     const std::string names = fmt::format("{}", fmt::join(Split(option.names, ','), ", "));
-    rows.push_back(
-        {(names.starts_with("--") ? "    " : "") + names + " " + option.value_name, option.help});
+    std::string head = (names.starts_with("--") ? "    " : "") + names + " " + option.value_name;
+    if (head.size() > kNamesWidth) text += "  " + std::exchange(head, "") + "\n";
+    text += fmt::format("  {:{}}  {}\n", head, kNamesWidth, option.help);
   }
-  return FormatTable(rows, "  ");
+  return text;
 }
 
 std::string Overview(std::span<const Verb> verbs, const std::vector<Option>& options) {

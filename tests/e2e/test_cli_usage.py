@@ -28,7 +28,7 @@ def test_the_overview_lists_every_verb(unconnected):
 
 
 @pytest.mark.parametrize("verb", VERBS)
-def test_each_verb_has_help_whose_examples_it_accepts(unconnected, verb):
+def test_each_verb_has_help_whose_examples_it_accepts(host, unconnected, verb):
     text = unconnected.text(verb, "--help").stdout
     assert text == unconnected.text("help", verb).stdout
     assert max(map(len, text.splitlines())) <= 100
@@ -40,9 +40,11 @@ def test_each_verb_has_help_whose_examples_it_accepts(unconnected, verb):
             assert "wrote" in unconnected.text(*words).stdout, example
             continue
         if verb == "serve":  # it would listen, and wait for its daemon
+            host.shell("echo 127.0.0.1:1 >fleet; echo 0123456789abcdef >token")
             unconnected.text(*words, "--help")
             continue
-        lacking = "cannot open" if "-i" in words else "none.sock"
+        lacking = "cannot open" if {"-i", "--hosts-file"} & set(words) else "none.sock"
+        host.shell("rm -f *.rec")
         assert lacking in unconnected.refused(*words), example
 
 
