@@ -46,17 +46,19 @@ def stacks(lab: Lab) -> Iterator[Row]:
     reap(lab.spawn(*perf(lab), "record", "-q", "-N", "-e", "cpu-clock", *SAMPLING, "--call-graph",
                    "dwarf", "-o", data, "--", "taskset", "-c", LOAD_CPU, program, "work-ms",
                    WORK_MS, cpu=TRACER_CPU))
-    # Without --no-inline, most of perf's time would be that of addr2line.
-    peer_ns = median_of(
+    peer_ns = median_of(3, lambda: perf_script(lab, "-i", data) / _count_samples(lab))
+    # Without inlined frames, which tracerd always gives, perf needs no addr2line.
+    bare_ns = median_of(
         3, lambda: perf_script(lab, "--no-inline", "-i", data) / _count_samples(lab))
     peer_bytes = data.stat().st_size / _count_samples(lab)
     data.unlink()
 
     cpu_ns = _ours(lab, program, "stream", kept)
     kept.rename(lab.output)
-    yield Row("CPU for a sample with its stack, from ring to text with lines and inlined frames",
-              cpu_ns / _count_samples(lab) / 1e3, "µs", "perf script --no-inline", peer_ns / 1e3,
-              1 / 2)
+    what = "CPU for a sample with its stack, from ring to text with lines and inlined frames"
+    ours = cpu_ns / _count_samples(lab) / 1e3
+    yield Row(what, ours, "µs", "perf script", peer_ns / 1e3, 1 / 2)
+    yield Row(what, ours, "µs", "perf script --no-inline", bare_ns / 1e3)
     _ours(lab, program, "record", kept)
     lab.run(lab.programs / "tracectl", "script", "-i", kept, "--output", lab.output)
     yield Row("A recording's size for a sample with its stack",

@@ -44,7 +44,8 @@ def test_the_readme_lists_every_page_and_the_reference_every_verb(host):
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
     overview = host.run(TRACECTL, "--help").stdout.split("Options:")[0]
-    documented = re.findall(r"(?m)^\| \[?`([a-z-]+)[ `]", (ROOT / "docs/tracectl.md").read_text())
+    first_cells = re.findall(r"(?m)^\| (.*?) \|", (ROOT / "docs/tracectl.md").read_text())
+    documented = re.findall(r"`([a-z-]+)[ `]", " ".join(first_cells))
     assert set(re.findall(r"(?m)^  ([a-z-]+)  ", overview)) <= set(documented)
 
 
