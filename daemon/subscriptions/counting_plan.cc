@@ -41,12 +41,6 @@ absl::Status CheckInKernel(const Event& event, const Settings& settings) {
         "it is for probes, breakpoints, and tracepoints outside groups",
         Quoted(event.name)));
   }
-  if (event.tracepoint && event.tracepoint->everywhere) {
-    return BadRequest(fmt::format(
-        "{} reaches beyond the target, and the kernel's counters keep to it\n  leave out /all, and "
-        "count the whole machine with -a",
-        Quoted(event.name)));
-  }
   if (!settings.target.by_cgroup() || settings.target.uids.empty()) return absl::OkStatus();
   return InvalidArgument("BAD_TARGET",
                          fmt::format("the kernel cannot count {} for some users of a cgroup\n  "
@@ -68,8 +62,13 @@ absl::Status PlanCounting(const v1::SubscribeRequest& request, Settings& setting
   const bool selects = settings.filter || !settings.target.uids.empty();
   for (uint32_t index = 0; index < plan->events.size(); ++index) {
     const Event& event = plan->events[index];
-    const bool everywhere = event.tracepoint && event.tracepoint->everywhere;
-    if (!HasCounter(event) || everywhere || (event.tracepoint && selects && event.group == 0)) {
+    if (event.tracepoint && event.tracepoint->everywhere) {
+      return BadRequest(fmt::format(
+          "{} reaches beyond the target, and the kernel's counters keep to it\n  leave out /all, "
+          "and count the whole machine with -a",
+          Quoted(event.name)));
+    }
+    if (!HasCounter(event) || (event.tracepoint && selects && event.group == 0)) {
       settings.events.push_back(event);
       continue;
     }

@@ -116,7 +116,7 @@ def test_recorders_and_recordings_keep_stacks_through_filters(host, ctl, program
                          "--count", 2)):
         assert [functions(event)[1] for event in out.events] == ["odd", "roomy"]
         assert out.summary["stacks_cut"] == 1
-    assert "own" in ctl.refused("stream", "--recorder", "calls", "--stack")
+    assert "given stacks anew" in ctl.refused("stream", "--recorder", "calls", "--stack")
 
 
 def test_files_are_let_go_with_the_stream(host, daemon, program):
