@@ -100,10 +100,10 @@ class BatchReaderTest : public testing::Test {
 TEST_F(BatchReaderTest, GivesEachEventTheNextRowOfItsTable) {
   const auto view = Read();
   ASSERT_TRUE(view.ok()) << view.status();
-  EXPECT_THAT(
-      view->events,
-      testing::ElementsAre(testing::FieldsAre(1, 0, 0, 0, 0), testing::FieldsAre(2, 0, 1, 0, 1),
-                           testing::FieldsAre((1ULL << 56) + 3, 1, 0, 1, 256)));
+  EXPECT_THAT(view->events,
+              testing::ElementsAre(testing::FieldsAre(1, 0, 0, 0, 0, kNoStack),
+                                   testing::FieldsAre(2, 0, 1, 0, 1, kNoStack),
+                                   testing::FieldsAre((1ULL << 56) + 3, 1, 0, 1, 256)));
 }
 
 TEST_F(BatchReaderTest, ReadsCells) {
