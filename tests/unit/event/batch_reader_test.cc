@@ -103,7 +103,7 @@ TEST_F(BatchReaderTest, GivesEachEventTheNextRowOfItsTable) {
   EXPECT_THAT(view->events,
               testing::ElementsAre(testing::FieldsAre(1, 0, 0, 0, 0, kNoStack),
                                    testing::FieldsAre(2, 0, 1, 0, 1, kNoStack),
-                                   testing::FieldsAre((1ULL << 56) + 3, 1, 0, 1, 256)));
+                                   testing::FieldsAre((1ULL << 56) + 3, 1, 0, 1, 256, kNoStack)));
 }
 
 TEST_F(BatchReaderTest, ReadsCells) {
