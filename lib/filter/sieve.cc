@@ -53,6 +53,11 @@ absl::Status Sieve::AddSchema(const v1::Schema& schema) {
   if (!common_problems_) common_problems_ = binding.problems;
   std::erase_if(*common_problems_,
                 [&](const auto& problem) { return !binding.problems.contains(problem.first); });
+  // Schemas come in no particular order, so the advice is that of one which has a near name.
+  for (auto& [position, problem] : *common_problems_) {
+    const absl::Status& newer = binding.problems.at(position);
+    if (MessageOf(newer).find("did you mean") != std::string::npos) problem = newer;
+  }
   details_ |= binding.details;
   kind.filter.emplace(std::move(binding.root));
   return absl::OkStatus();
