@@ -39,8 +39,8 @@ TEST(Record, ReadsASampleThatWasSplitAcrossTheEnd) {
     const std::string bytes = Consume(ring.cursor());
     perf::Record record;
     ASSERT_TRUE(perf::ParseRecord(bytes, record));
-    EXPECT_THAT(record,
-                testing::FieldsAre(PERF_RECORD_SAMPLE, 0, 56, 99, 1234, 6, 7, "twelve bytes"));
+    EXPECT_THAT(record, testing::FieldsAre(PERF_RECORD_SAMPLE, 0, 56, 99, 1234, 6, 7,
+                                           "twelve bytes", testing::EndsWith("twelve bytes")));
   }
 }
 
