@@ -1,5 +1,6 @@
 """Targets of cgroups that come and go, each with a root of its own."""
 
+import itertools
 import signal
 
 from harness.containers import (PROGRAM, Container, await_coverage, id_of, start_in_docker,
@@ -105,4 +106,6 @@ def test_a_unit_is_that_of_the_events_own_moment(guest):
                echo $$ >cgroup.procs; umask 113'
         rmdir brief.slice/one.service/sub brief.slice/*/ brief.slice""")
     daemon.process.send_signal(signal.SIGCONT)
-    assert [event["unit"] for event in stream.stop().events] == ["one.service", "two.scope", ""]
+    # The shell may set its old mask again before the new one.
+    units = itertools.groupby(event["unit"] for event in stream.stop().events)
+    assert [unit for unit, _ in units] == ["one.service", "two.scope", ""]
