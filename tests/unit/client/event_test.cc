@@ -94,10 +94,10 @@ TEST(NameTest, EnumsHaveTheNumbersOfTheApi) {
   };
   expect_last(Kind::kList, "list");
   expect_last(MissingReason::kEntryValue, "entry_value");
-  expect_last(EventKind::kTracepoint, "tracepoint");
+  expect_last(EventKind::kBreakpoint, "breakpoint");
   expect_last(ProbeState::kThrottled, "throttled");
   expect_last(Change::kUpdated, "updated");
-  expect_last(Detail::kAncestors, "ancestors");
+  expect_last(Detail::kPod, "pod");
   expect_last(LossStage::kNetwork, "network");
   expect_last(EndReason::kAccessWithdrawn, "access_withdrawn");
   expect_last(Lifetime::kConfigured, "configured");
