@@ -87,7 +87,10 @@ def _spellings(value: Any, type_: Any) -> list[Any]:
     if value.is_optimized_out or "<synthetic pointer>" in str(value):
         return []
     if type_.code == gdb.TYPE_CODE_FLT:
-        return [float(value)]
+        if type_.sizeof <= 8 or value.address is None:
+            return [float(value)]
+        # A _Float128 fits no number of JSON, so tracerd gives its bytes.
+        return [float(value), bytes(gdb.selected_inferior().read_memory(value.address, 16)).hex()]
     number = int(value)
     if type_.code == gdb.TYPE_CODE_BOOL:
         return [bool(number)]
