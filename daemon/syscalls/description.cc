@@ -16,8 +16,9 @@ void GoDown(std::string& path, std::string_view name) {
 }  // namespace
 
 DescriptionPtr Describe(std::string text) {
-  return std::make_shared<Description>(
-      Description{.shown = text, .file = std::move(text), .canonical = true});
+  auto description = std::make_shared<Description>(Description{.shown = text, .canonical = true});
+  description->file = std::move(text);
+  return description;
 }
 
 DescriptionPtr DescribeSocket(std::string protocol, std::string local, std::string peer) {
