@@ -47,9 +47,10 @@ def test_missed_returns_are_reported(guest):
     ctl, puppet = guest.start_daemon("--ring-size", "1MiB").ctl, guest.start_puppet()
     ctl.text("add-probe", "woke=__x64_sys_readv%return r=$retval")
     for sleepers, missed in ((100, 0), (4200, 104)):
-        stream = ctl.open("stream", "-p", puppet.pid, "woke")
+        stream = ctl.open("stream", "--budget", "off", "-p", puppet.pid, "woke")
         puppet.do("block", sleepers)
         out = stream.stop()
+        assert out.account == (sleepers - missed, 0, 0) and not out.of_type("gap")
         assert out.values("r") == [1] * (sleepers - missed)
         assert (out.summary.get("missed", 0), out.summary["complete"]) == (missed, missed == 0)
 
