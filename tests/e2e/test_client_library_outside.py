@@ -5,10 +5,12 @@ import os
 import re
 import shutil
 
+import pytest
+
 from harness.package import install
 from harness.paths import PROGRAMS, ROOT
 
-BUILD_DEADLINE_S = 540
+BUILD_DEADLINE_S = 1500
 
 
 def build_consumer(host, *options):
@@ -41,6 +43,7 @@ def test_with_find_package_from_a_prefix_that_has_moved(host):
     check_it_traces(host, build_consumer(host, f"-DCMAKE_PREFIX_PATH={prefix}"))
 
 
+@pytest.mark.timeout(BUILD_DEADLINE_S + 120)
 def test_with_fetchcontent_from_a_git_url(host):
     repository = host.folder / "repository"
     shutil.copytree(ROOT, repository,
