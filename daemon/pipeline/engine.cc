@@ -20,12 +20,26 @@ constexpr int kSlackMs = 5;
 // The kernel wakes us only for a ring that is filling, so a timer picks up what trickles in.
 constexpr int kPollMs = 10;
 
+// Samples that hold their stacks come at a steady and low rate, at which a pass costs more than the
+// few that it finds. So they are left to pile up for this long, unless something else happens.
+constexpr uint64_t kWideWaitNs = 100 * kNsPerMs;
+
 constexpr size_t kBehindBytes = size_t{16} << 10;
 
 size_t UsableCpus() {
   cpu_set_t cpus;
   // It fails only on a machine with more CPUs than the set holds.
   return sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : kMaxWorkers;
+}
+
+bool HoldOnlyWideRecords(const std::vector<std::shared_ptr<capture::Ring>>& rings) {
+  bool any = false;
+  for (const auto& ring : rings) {
+    if (ring->cursor().Available() == 0) continue;
+    if (ring->kind() != capture::RingKind::kWideEvents) return false;
+    any = true;
+  }
+  return any;
 }
 
 }  // namespace
@@ -123,8 +137,12 @@ void Engine::Wait(const std::vector<std::shared_ptr<capture::Ring>>& rings) {
   std::vector<pollfd> fds = {{.fd = wakeup_.fd(), .events = POLLIN}};
   for (const auto& ring : rings) fds.push_back({ring->owner().fd(), POLLIN, 0});
   int timeout_ms = sinks_.empty() ? -1 : kPollMs;
-  if (!merger().empty() || !actions_.empty()) timeout_ms = kSlackMs;
-  poll(fds.data(), fds.size(), timeout_ms);
+  const bool pressing = merger().HasNarrowRecords() || !actions_.empty();
+  if (pressing) timeout_ms = kSlackMs;
+  const uint64_t latest_ns = pressing ? 0 : MonotonicNs() + kWideWaitNs;
+  while (poll(fds.data(), fds.size(), timeout_ms) == 0 && MonotonicNs() < latest_ns) {
+    if (!HoldOnlyWideRecords(rings)) break;
+  }
   if (fds[0].revents != 0) wakeup_.Clear();
 }
 

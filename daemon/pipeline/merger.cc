@@ -62,9 +62,11 @@ void Merger::Peek(uint64_t after_ns, uint64_t until_ns,
   }
 }
 
-bool Merger::empty() const {
-  return std::ranges::none_of(lanes_,
-                              [](const Lane& lane) { return lane.HasRecordBy(UINT64_MAX); });
+bool Merger::HasNarrowRecords() const {
+  for (size_t index = 0; index < lanes_.size(); index += 2) {
+    if (lanes_[index].HasRecordBy(UINT64_MAX)) return true;
+  }
+  return false;
 }
 
 }  // namespace tracerd::pipeline

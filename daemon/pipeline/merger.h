@@ -43,7 +43,8 @@ class Merger {
   void Peek(uint64_t after_ns, uint64_t until_ns,
             const std::function<void(const perf::Record&)>& visit) const;
 
-  bool empty() const;
+  // Whether any wait to be emitted that are not from a wide ring.
+  bool HasNarrowRecords() const;
 
  private:
   struct Entry {

@@ -77,7 +77,8 @@ const stacks::Capture* StackTap::CaptureOf(const perf::Record& record, uint32_t 
   if (twin_ == nullptr && layout.has_own) {
     const std::optional<perf::Sample> sample = perf::ParseSample(record, layout.sample);
     if (!sample) return &capture_;
-    capture_.raw = std::make_shared<stacks::RawStack>(stacks::RawStack::Of(*sample, layout.sample));
+    capture_.raw = std::make_shared<stacks::RawStack>(
+        stacks::RawStack::Of(*sample, layout.sample, twins_->pieces()));
     capture_.leaf_only = capture_.leaf_only || layout.has_twin;
     if (layout.has_twin) capture_.cut = v1::STACK_CUT_DROPPED;
   }

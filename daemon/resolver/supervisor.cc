@@ -117,11 +117,10 @@ absl::StatusOr<Parcel> Supervisor::Download(const Parcel& request) {
   }
 }
 
-absl::StatusOr<Parcel> Supervisor::Converse(const internal::Question& question, Broker& broker) {
+absl::StatusOr<Parcel> Supervisor::Converse(const Parcel& asked, Broker& broker) {
   uint64_t deadline_ns = MonotonicNs() + kWorkerTimeS * kNsPerSecond;
   const int socket = worker_->socket();
-  Parcel asked;
-  *asked.message.mutable_question() = question;
+  const internal::Question& question = asked.message.question();
   RETURN_IF_ERROR(Send(socket, asked, deadline_ns));
   while (true) {
     ASSIGN_OR_RETURN(Parcel parcel, Receive(socket, deadline_ns));
@@ -175,6 +174,12 @@ absl::Status Supervisor::ExplainLoss(const absl::Status& status,
 }
 
 absl::StatusOr<Parcel> Supervisor::Ask(const internal::Question& question, Broker& broker) {
+  Parcel asked;
+  *asked.message.mutable_question() = question;
+  return Ask(asked, broker);
+}
+
+absl::StatusOr<Parcel> Supervisor::Ask(const Parcel& asked, Broker& broker) {
   const std::lock_guard turn(turn_);
   if (!reaper_.joinable()) reaper_ = std::thread([this] { EndWorkerWhenIdle(); });
   const absl::Cleanup rest = [this] {
@@ -188,13 +193,13 @@ absl::StatusOr<Parcel> Supervisor::Ask(const internal::Question& question, Broke
       ASSIGN_OR_RETURN(worker_, Start(kWorkerMode, {}));
       worker_pid_ = worker_->pid();
     }
-    absl::StatusOr<Parcel> answer = Converse(question, broker);
+    absl::StatusOr<Parcel> answer = Converse(asked, broker);
     if (answer.ok()) {
       const internal::Answer& said = answer->message.answer();
       if (said.has_failure()) return FromFailure(said.failure());
       return answer;
     }
-    absl::Status loss = ExplainLoss(answer.status(), question);
+    absl::Status loss = ExplainLoss(answer.status(), asked.message.question());
     // What the worker kept from earlier questions may have been the cause.
     if (fresh || absl::IsDeadlineExceeded(answer.status())) return loss;
   }

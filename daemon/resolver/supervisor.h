@@ -30,6 +30,8 @@ class Supervisor {
 
   // The worker's answer, not yet checked, or its error.
   absl::StatusOr<Parcel> Ask(const internal::Question& question, Broker& broker);
+  // The same for a question that is too large to copy.
+  absl::StatusOr<Parcel> Ask(const Parcel& asked, Broker& broker);
 
   std::optional<std::string> Activity() const;
   void Shutdown();
@@ -38,7 +40,7 @@ class Supervisor {
   uint32_t worker_pid() const { return worker_pid_; }
 
  private:
-  absl::StatusOr<Parcel> Converse(const internal::Question& question, Broker& broker);
+  absl::StatusOr<Parcel> Converse(const Parcel& asked, Broker& broker);
   absl::StatusOr<Parcel> Download(const Parcel& request);
   absl::Status ExplainLoss(const absl::Status& status, const internal::Question& question);
   absl::StatusOr<std::unique_ptr<Child>> Start(const char* mode,

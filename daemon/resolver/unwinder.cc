@@ -36,14 +36,15 @@ uint32_t Unwinder::worker_pid() const { return supervisor_->worker_pid(); }
 void Unwinder::Shutdown() { supervisor_->Shutdown(); }
 
 absl::StatusOr<v1::StackTable> Unwinder::Unwind(StackWork work) {
-  internal::Question question;
+  Parcel asked;
+  internal::Question& question = *asked.message.mutable_question();
   question.set_kind(internal::Question::KIND_STACKS);
   question.mutable_stacks()->Swap(&work.question);
   for (int attempt = 1;; ++attempt) {
     std::erase_if(work.files, [&](const auto& file) { return harmful_.contains(file.first); });
     Broker broker(rights_);
     broker.OfferMapped(work.files);
-    absl::StatusOr<Parcel> parcel = supervisor_->Ask(question, broker);
+    absl::StatusOr<Parcel> parcel = supervisor_->Ask(asked, broker);
     if (parcel.ok()) {
       return Checked(std::move(*parcel->message.mutable_answer()->mutable_stacks()),
                      question.stacks().samples_size());

@@ -13,6 +13,12 @@ namespace {
 // A tracepoint's first frames only deliver it, and are left out.
 constexpr uint16_t kLeafKernelFrames = 4;
 
+// A software event that no timer drives.
+bool IsSoftwareOccurrence(const perf_event_attr& attributes) {
+  return attributes.type == PERF_TYPE_SOFTWARE && attributes.config != PERF_COUNT_SW_CPU_CLOCK &&
+         attributes.config != PERF_COUNT_SW_TASK_CLOCK;
+}
+
 }  // namespace
 
 absl::StatusOr<Options> ReadOptions(const v1::SubscribeRequest& request, bool may_see_kernel) {
@@ -35,12 +41,14 @@ absl::StatusOr<Options> ReadOptions(const v1::SubscribeRequest& request, bool ma
   return options;
 }
 
+bool MayBeMixedUp(const perf_event_attr& attributes) {
+  return IsSoftwareOccurrence(attributes) && !SoftwareEventsStayApart();
+}
+
 bool CanHaveTwin(const perf_event_attr& attributes) {
-  const bool is_clock =
-      attributes.config == PERF_COUNT_SW_CPU_CLOCK || attributes.config == PERF_COUNT_SW_TASK_CLOCK;
   return attributes.freq == 0 && attributes.sample_period == 1 &&
          (attributes.type == PERF_TYPE_TRACEPOINT ||
-          (attributes.type == PERF_TYPE_SOFTWARE && !is_clock && SoftwareEventsStayApart()));
+          (IsSoftwareOccurrence(attributes) && SoftwareEventsStayApart()));
 }
 
 perf_event_attr TwinOf(const perf_event_attr& event, const Options& options) {

@@ -27,6 +27,9 @@ struct Options {
 
 absl::StatusOr<Options> ReadOptions(const v1::SubscribeRequest& request, bool may_see_kernel);
 
+// Whether this kernel mixes up the samples of two such events in one task.
+bool MayBeMixedUp(const perf_event_attr& attributes);
+
 // Whether a second event with these attributes fires at the very same moments.
 bool CanHaveTwin(const perf_event_attr& attributes);
 

@@ -45,7 +45,8 @@ class QuestionMaker {
     }
     if (raw.registers && !capture.leaf_only) {
       sample.mutable_registers()->Add(raw.registers->begin(), raw.registers->end());
-      sample.set_memory(raw.memory);
+      sample.mutable_memory()->Reserve(static_cast<int>(raw.memory.size()));
+      for (const Piece& piece : raw.memory) sample.add_memory(PieceIndex(*piece));
       sample.mutable_hijacked()->Add(capture.hijacked.begin(), capture.hijacked.end());
     } else if (raw.user_ip) {
       sample.add_registers(*raw.user_ip);
@@ -61,6 +62,12 @@ class QuestionMaker {
     if (file == nullptr) return 0;
     work_.files[file->id] = file;
     return file->id;
+  }
+
+  uint32_t PieceIndex(const std::string& piece) {
+    const auto [entry, is_new] = pieces_.try_emplace(&piece, work_.question.pieces_size());
+    if (is_new) work_.question.add_pieces(piece);
+    return entry->second;
   }
 
   uint64_t FileIndex(MappedFile* file) {
@@ -102,6 +109,7 @@ class QuestionMaker {
   FileFinder& finder_;
   resolver::StackWork work_;
   absl::flat_hash_map<const AddressSpace*, uint32_t> spaces_;
+  absl::flat_hash_map<const std::string*, uint32_t> pieces_;
   absl::flat_hash_map<std::pair<uint64_t, std::string_view>, uint64_t> files_;
 };
 

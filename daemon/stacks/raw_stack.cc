@@ -19,7 +19,8 @@ constexpr size_t kDwarfStackPointer = 7;
 
 }  // namespace
 
-RawStack RawStack::Of(const perf::Sample& sample, const perf::SampleLayout& layout) {
+RawStack RawStack::Of(const perf::Sample& sample, const perf::SampleLayout& layout,
+                      PieceCache& pieces) {
   RawStack stack;
   uint64_t context = 0;
   for (ByteCursor chain(sample.callchain); !chain.rest().empty();) {
@@ -39,7 +40,7 @@ RawStack RawStack::Of(const perf::Sample& sample, const perf::SampleLayout& layo
     const size_t before = std::popcount(layout.user_registers & ((uint64_t{1} << bit) - 1));
     return Load<uint64_t>(sample.user_registers.data() + before * sizeof(uint64_t));
   });
-  stack.memory = sample.user_stack;
+  stack.memory = pieces.Cut((*stack.registers)[kDwarfStackPointer], sample.user_stack);
   return stack;
 }
 

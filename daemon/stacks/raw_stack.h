@@ -7,9 +7,9 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "daemon/stacks/piece_cache.h"
 #include "lib/perf/sample.h"
 
 namespace tracerd::stacks {
@@ -27,15 +27,20 @@ struct RawStack {
   std::vector<uint64_t> kernel;                       // innermost first
   std::optional<uint64_t> user_ip;                    // unless the thread has no user part
   std::optional<std::array<uint64_t, 17>> registers;  // by their DWARF numbers
-  std::string memory;                                 // from the stack pointer up
+  std::vector<Piece> memory;                          // from the stack pointer up
 
-  static RawStack Of(const perf::Sample& sample, const perf::SampleLayout& layout);
+  static RawStack Of(const perf::Sample& sample, const perf::SampleLayout& layout,
+                     PieceCache& pieces);
 
   // Only what names the innermost frame.
   RawStack Leaf() const;
 
   std::optional<uint64_t> StackPointer() const;
-  size_t bytes() const { return sizeof *this + kernel.size() * sizeof(uint64_t) + memory.size(); }
+
+  // As if it shared no piece.
+  size_t bytes() const {
+    return sizeof *this + kernel.size() * sizeof(uint64_t) + memory.size() * kPieceBytes;
+  }
 };
 
 }  // namespace tracerd::stacks

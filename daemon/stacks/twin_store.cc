@@ -11,10 +11,10 @@ constexpr size_t kMaxBytes = size_t{64} << 20;
 constexpr size_t kHurriedBytes = size_t{1} << 20;
 
 // Between a twin and its event, a CPU may handle interrupts. It may also be taken from a virtual
-// machine, but writes nothing then, so its last few twins are kept for longer.
+// machine, but writes nothing then, so its last few twins before a moment are kept for longer.
 constexpr uint64_t kLeadNs = 2 * kNsPerMs;
 constexpr uint64_t kStalledLeadNs = 5 * kNsPerSecond;
-constexpr size_t kLastFew = 16;
+constexpr int kLastFew = 16;
 constexpr uint64_t kLagNs = 50'000;
 
 // Other streams' twins of the same hit, and those of interrupts, lie in between.
@@ -44,7 +44,7 @@ void TwinStore::Add(std::string_view bytes, std::deque<Entry>& lane) {
   if (!perf::ParseRecord(bytes, record) || record.type != PERF_RECORD_SAMPLE) return;
   const std::optional<perf::Sample> sample = perf::ParseSample(record, kTwinLayout);
   if (!sample) return;
-  auto stack = std::make_shared<const RawStack>(RawStack::Of(*sample, kTwinLayout));
+  auto stack = std::make_shared<const RawStack>(RawStack::Of(*sample, kTwinLayout, pieces_));
   const size_t size = sizeof(Entry) + sample->raw.size() + stack->bytes();
   bytes_ += size;
   // An interrupt can write its record between another's timestamp and that one's place in the ring.
@@ -78,8 +78,9 @@ std::shared_ptr<const RawStack> TwinStore::Take(const TwinKey& key) {
 
 void TwinStore::Expire(uint64_t until_ns) {
   for (std::deque<Entry>& lane : lanes_) {
-    for (; !lane.empty(); lane.pop_front()) {
-      const uint64_t lead_ns = lane.size() > kLastFew ? kLeadNs : kStalledLeadNs;
+    auto older = std::ranges::upper_bound(lane, until_ns, {}, &Entry::time_ns) - lane.begin();
+    for (; older != 0; --older, lane.pop_front()) {
+      const uint64_t lead_ns = older > kLastFew ? kLeadNs : kStalledLeadNs;
       if (lane.front().time_ns + lead_ns >= until_ns) break;
       bytes_ -= lane.front().bytes;
     }

@@ -44,6 +44,8 @@ class TwinStore {
   // Every event up to that time has been handled.
   void Expire(uint64_t until_ns);
 
+  PieceCache& pieces() { return pieces_; }
+
  private:
   struct Entry {
     uint64_t time_ns = 0;
@@ -62,6 +64,7 @@ class TwinStore {
   std::vector<std::deque<Entry>> lanes_;  // by CPU, and then by time
   size_t bytes_ = 0;
   std::string scratch_;
+  PieceCache pieces_;
 };
 
 }  // namespace tracerd::stacks

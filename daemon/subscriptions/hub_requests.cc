@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "daemon/stacks/twin_trial.h"
+#include "daemon/stacks/options.h"
 #include "daemon/subscriptions/counter_events.h"
 #include "daemon/subscriptions/hub.h"
 #include "daemon/subscriptions/system_calls.h"
@@ -12,14 +12,6 @@
 #include "lib/base/text.h"
 
 namespace tracerd::subscriptions {
-namespace {
-
-bool MayBeMixedUp(const perf_event_attr& attributes) {
-  return attributes.type == PERF_TYPE_SOFTWARE && attributes.config != PERF_COUNT_SW_CPU_CLOCK &&
-         attributes.config != PERF_COUNT_SW_TASK_CLOCK && !stacks::SoftwareEventsStayApart();
-}
-
-}  // namespace
 
 void Hub::MatchCgroups(capture::Target& target) {
   if (!target.by_cgroup()) return;
@@ -125,7 +117,7 @@ Reports Hub::FirstNotices(const v1::SubscribeRequest& request, const Settings& s
   }
   const std::string& file = request.scope().file();
   for (const Event& event : settings.events) {
-    if (event.sampler != nullptr && MayBeMixedUp(event.sampler->counter().attributes)) {
+    if (event.sampler != nullptr && stacks::MayBeMixedUp(event.sampler->counter().attributes)) {
       notices.push_back(MakeNotice("may_mix", event.name,
                                    "this kernel mixes up the samples if another stream or perf "
                                    "takes the same event in the same task, and counts no loss"));

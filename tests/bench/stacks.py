@@ -10,15 +10,17 @@ from bench.peers import perf, perf_script
 from bench.row import Row
 
 SOURCE = Path(__file__).parents[1] / "e2e/programs/stacks/callers.c"
-SAMPLING: list[Word] = ["-F", 999]
+RATES_HZ = 999, 4000  # the second is perf's default
 WORK_MS = 20_000
 
 
-def _cpu_ns(daemon: Daemon) -> int:
-    """With that of its workers."""
-    tasks = Path(f"/proc/{daemon.process.pid}/task")
-    workers = [int(pid) for file in tasks.glob("*/children") for pid in file.read_text().split()]
-    return daemon.cpu_ns() + sum(time.clock_gettime_ns(~pid << 3 | 2) for pid in workers)
+def _unwinding_ns(daemon: Daemon) -> tuple[int, int]:
+    """The CPU time of the daemon's workers, and that of its thread which talks to them."""
+    tasks = list(Path(f"/proc/{daemon.process.pid}/task").iterdir())
+    workers = [int(pid) for task in tasks for pid in (task / "children").read_text().split()]
+    return (sum(time.clock_gettime_ns(~pid << 3 | 2) for pid in workers),
+            sum(int((task / "schedstat").read_text().split()[0]) for task in tasks
+                if (task / "comm").read_text() == "tracerd-stacks\n"))
 
 
 def _count_samples(lab: Lab) -> int:
@@ -26,41 +28,47 @@ def _count_samples(lab: Lab) -> int:
         return sum("cpu-clock" in line for line in lines)
 
 
-def _ours(lab: Lab, program: Path, verb: str, output: Path) -> float:
-    """Returns the CPU time of a fresh daemon, its worker and tracectl."""
+def _ours(lab: Lab, program: Path, rate_hz: int, verb: str, output: Path) -> tuple[float, float]:
+    """Returns the CPU time of a fresh daemon, its worker and tracectl, and the part that unwinds."""
     with lab.daemon() as daemon:
         load = lab.spawn(program, "wait", 1, "work-ms", WORK_MS, cpu=LOAD_CPU,
                          stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
         assert load.stdin
-        before = _cpu_ns(daemon)
-        [stream] = daemon.streams(1, "--stack", *SAMPLING, "--output", output, "-p", load.pid,
+        before = daemon.cpu_ns() + _unwinding_ns(daemon)[0]
+        [stream] = daemon.streams(1, "--stack", "-F", rate_hz, "--output", output, "-p", load.pid,
                                   "cpu-clock", verb=verb)
         load.stdin.close()
         reap(load)
-        return reap(stream) + _cpu_ns(daemon) - before
+        client_ns = reap(stream)
+        workers_ns, thread_ns = _unwinding_ns(daemon)
+        return client_ns + daemon.cpu_ns() + workers_ns - before, workers_ns + thread_ns
+
+
+def _at_rate(lab: Lab, program: Path, rate_hz: int) -> Iterator[Row]:
+    data, kept = lab.folder / "perf.data", lab.folder / "kept"
+    words: list[Word] = ["-e", "cpu-clock", "-F", rate_hz, "--call-graph", "dwarf", "-o", data]
+    reap(lab.spawn(*perf(lab), "record", "-q", "-N", *words, "--", "taskset", "-c", LOAD_CPU,
+                   program, "work-ms", WORK_MS, cpu=TRACER_CPU))
+    script_ns = median_of(3, lambda: perf_script(lab, "-i", data))
+    count = _count_samples(lab)
+    script_us, peer_bytes = script_ns / count / 1e3, data.stat().st_size / count
+    data.unlink()
+
+    all_ns, unwinding_ns = _ours(lab, program, rate_hz, "stream", kept)
+    kept.rename(lab.output)
+    count = _count_samples(lab)
+    yield Row(f"CPU for a sample with its stack at {rate_hz} Hz, from ring to text",
+              all_ns / count / 1e3, "µs", "perf script", script_us, 1 / 2)
+    yield Row("Of that, unwinding and naming",
+              unwinding_ns / count / 1e3, "µs", "perf script", script_us, 1 / 2)
+    _ours(lab, program, rate_hz, "record", kept)
+    lab.run(lab.programs / "tracectl", "script", "-i", kept, "--output", lab.output)
+    yield Row("A recording's size for such a sample", kept.stat().st_size / _count_samples(lab),
+              "B", "perf record --call-graph dwarf", peer_bytes, 1 / 10)
 
 
 def stacks(lab: Lab) -> Iterator[Row]:
-    program, data, kept = (lab.folder / name for name in ("callers", "perf.data", "kept"))
+    program = lab.folder / "callers"
     lab.run("gcc", "-O2", "-g", "-fomit-frame-pointer", "-pthread", "-o", program, SOURCE)
-    reap(lab.spawn(*perf(lab), "record", "-q", "-N", "-e", "cpu-clock", *SAMPLING, "--call-graph",
-                   "dwarf", "-o", data, "--", "taskset", "-c", LOAD_CPU, program, "work-ms",
-                   WORK_MS, cpu=TRACER_CPU))
-    peer_ns = median_of(3, lambda: perf_script(lab, "-i", data) / _count_samples(lab))
-    # Without inlined frames, which tracerd always gives, perf needs no addr2line.
-    bare_ns = median_of(
-        3, lambda: perf_script(lab, "--no-inline", "-i", data) / _count_samples(lab))
-    peer_bytes = data.stat().st_size / _count_samples(lab)
-    data.unlink()
-
-    cpu_ns = _ours(lab, program, "stream", kept)
-    kept.rename(lab.output)
-    what = "CPU for a sample with its stack, from ring to text with lines and inlined frames"
-    ours = cpu_ns / _count_samples(lab) / 1e3
-    yield Row(what, ours, "µs", "perf script", peer_ns / 1e3, 1 / 2)
-    yield Row(what, ours, "µs", "perf script --no-inline", bare_ns / 1e3)
-    _ours(lab, program, "record", kept)
-    lab.run(lab.programs / "tracectl", "script", "-i", kept, "--output", lab.output)
-    yield Row("A recording's size for a sample with its stack",
-              kept.stat().st_size / _count_samples(lab), "B", "perf record --call-graph dwarf",
-              peer_bytes, 1 / 10)
+    for rate_hz in RATES_HZ:
+        yield from _at_rate(lab, program, rate_hz)

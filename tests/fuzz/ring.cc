@@ -59,7 +59,7 @@ bool Run(const Parts& parts) {
       understood += Read(record) ? 1 : 0;
     });
   }
-  Require(merger.empty(), "every record is handed on");
+  Require(!merger.HasNarrowRecords(), "every record is handed on");
   return records > 0 && understood == records;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <span>
+#include <string>
 #include <tuple>
 #include <vector>
 
@@ -84,7 +85,10 @@ class Unwinder {
   }
 
   v1::StackCut UnwindCallers(const StackSample& sample, const Place* place, Registers& registers) {
-    const StackMemory memory{registers[kStackPointer], sample.memory()};
+    bytes_.clear();
+    for (const uint32_t piece : sample.memory())
+      bytes_ += question_.pieces(static_cast<int>(piece));
+    const StackMemory memory{registers[kStackPointer], bytes_};
     while (place->rule != nullptr) {
       const bool guessed = place->rule == &by_frame_pointer_;
       const Step step = place->rule->Apply(memory, registers);
@@ -202,7 +206,10 @@ class Unwinder {
   const FrameRule by_frame_pointer_ = FrameRule::ByFramePointer();
   event::StackTableBuilder table_;
   absl::node_hash_map<std::tuple<uint32_t, uint64_t, bool, uint32_t>, Place> places_;
-  std::vector<uint32_t> frames_;  // of the stack at hand
+
+  // Of the stack at hand.
+  std::vector<uint32_t> frames_;
+  std::string bytes_;
 };
 
 }  // namespace

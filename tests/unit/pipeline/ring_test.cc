@@ -97,7 +97,7 @@ TEST(Merger, EmitsEveryRecordOnceAndInTimeOrder) {
     std::vector<uint64_t> expected(now);
     std::iota(expected.begin(), expected.end(), 0);
     EXPECT_EQ(times, expected);
-    EXPECT_TRUE(merger.empty());
+    EXPECT_FALSE(merger.HasNarrowRecords());
   }
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "daemon/stacks/address_space.h"
+#include "daemon/stacks/piece_cache.h"
 #include "daemon/stacks/twin_store.h"
 #include "lib/event/stack_table.h"
 #include "lib/symbols/stacks/jit_names.h"
@@ -68,6 +69,46 @@ TEST_F(TwinStoreTest, SomeTwinsFollowTheirEvents) {
   EXPECT_EQ(Take({.time_ns = 10, .may_follow = true}), 1U);
   EXPECT_EQ(Take({.time_ns = 20, .may_follow = true}), 2U);
   EXPECT_EQ(Take({.time_ns = 30, .may_follow = true}), 0U);
+}
+
+TEST_F(TwinStoreTest, ATwinOutlastsAStallOfItsCpuBeforeTheEvent) {
+  constexpr uint64_t kResumedNs = 50'000'000;
+  Write({TwinRecord(10, 1)});
+  for (uint64_t later = 1; later <= 100; ++later) Write({TwinRecord(kResumedNs + later, 2)});
+  store_.Expire(kResumedNs - 1);
+  EXPECT_EQ(Take({.time_ns = kResumedNs}), 1U);
+}
+
+std::string Joined(const std::vector<Piece>& pieces) {
+  std::string bytes;
+  for (const Piece& piece : pieces) bytes += *piece;
+  return bytes;
+}
+
+TEST(PieceCacheTest, OnlyWhatHasChangedIsCopied) {
+  constexpr uint64_t kTop = 1 << 20;
+  std::string stack(8 * kPieceBytes, 'a');
+  PieceCache cache;
+  const std::vector<Piece> first = cache.Cut(kTop - stack.size(), stack);
+  stack.erase(0, kPieceBytes + 8);
+  stack[stack.size() - kPieceBytes - 1] = 'b';
+  const std::vector<Piece> second = cache.Cut(kTop - stack.size(), stack);
+  EXPECT_EQ(Joined(first), std::string(8 * kPieceBytes, 'a'));
+  EXPECT_EQ(Joined(second), stack);
+  EXPECT_THAT(second, testing::ElementsAre(testing::Ne(first[1]), first[2], first[3], first[4],
+                                           first[5], testing::Ne(first[6]), first[7]));
+}
+
+TEST(PieceCacheTest, PiecesAddUpToTheirStack) {
+  Seeded random;
+  PieceCache cache;
+  std::string memory(20 * kPieceBytes, '\0');
+  for (int round = 0; round < 2000; ++round) {
+    memory[random.Below(memory.size())]++;
+    const size_t start = random.Below(memory.size());
+    const std::string stack = memory.substr(start, random.Below(memory.size()));
+    ASSERT_EQ(Joined(cache.Cut((random.Below(3) << 40) + start, stack)), stack);
+  }
 }
 
 TEST(MappingsTest, TheLastMappingOfEachAddressCounts) {
