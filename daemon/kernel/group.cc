@@ -137,10 +137,22 @@ absl::Status Group::Write(const std::string& command) {
   return ErrnoError(errno, "the kernel refused");
 }
 
+// kprobe_profile names events without their group, so the name alone is unique too.
+std::string Group::NewEventName() { return fmt::format("e{:x}_{}", id_, ++events_defined_); }
+
+std::set<std::string> Group::RefusedAmong(const std::set<std::string>& places) {
+  const Definition trial(*this, NewEventName());
+  std::set<std::string> refused;
+  for (const std::string& place : places) {
+    const absl::Status status = Write(fmt::format("p:{}/{} {}", name_, trial.name(), place));
+    if (absl::IsInvalidArgument(status)) refused.insert(place);
+  }
+  return refused;
+}
+
 absl::StatusOr<std::unique_ptr<Definition>> Group::Define(ProbeKind kind,
                                                           std::span<const std::string> sites) {
-  // kprobe_profile names events without their group, so the name alone is unique too.
-  const std::string name = fmt::format("e{:x}_{}", id_, ++events_defined_);
+  const std::string name = NewEventName();
   const std::string head = fmt::format("{}:{}/{} ", CommandLetter(kind), name_, name);
   std::unique_ptr<Definition> definition;
   for (const std::string& site : sites) {

@@ -11,6 +11,7 @@
 #include <condition_variable>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -62,9 +63,13 @@ class Group {
   absl::StatusOr<std::unique_ptr<Definition>> Define(ProbeKind kind,
                                                      std::span<const std::string> sites);
 
+  // Those of `places` at which the kernel takes no kprobe, as found by trying each.
+  std::set<std::string> RefusedAmong(const std::set<std::string>& places);
+
  private:
   friend class Definition;
 
+  std::string NewEventName();
   absl::Status Write(const std::string& command);
   void Delete(const std::string& event);
   void DeleteBusyOnes();

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "daemon/probes/refused_sites.h"
 #include "lib/base/text.h"
 
 namespace tracerd::probes {
@@ -27,10 +28,22 @@ absl::StatusOr<std::shared_ptr<Build>> Build::Create(std::vector<internal::Resol
   auto build = std::make_shared<Build>(std::move(probes), std::move(file), *kernel.group);
   RETURN_IF_ERROR(build->in_kernel() ? build->CheckKernel(kernel.features)
                                      : Require(kernel.features.uprobes));
-  Subset all(build->probes_.size());
-  std::iota(all.begin(), all.end(), 0);
-  ASSIGN_OR_RETURN(build->whole_, build->Register(all));
+  absl::Status status = build->RegisterAll();
+  if (build->in_kernel() && ReasonOf(status) == "KERNEL_REFUSED") {
+    std::vector<internal::ResolvedProbe> rest = WithoutRefusedSites(build->probes_, *kernel.group);
+    if (rest.empty()) return status;
+    build = std::make_shared<Build>(std::move(rest), UniqueFd(), *kernel.group);
+    status = build->RegisterAll();
+  }
+  RETURN_IF_ERROR(status);
   return build;
+}
+
+absl::Status Build::RegisterAll() {
+  Subset all(probes_.size());
+  std::iota(all.begin(), all.end(), 0);
+  ASSIGN_OR_RETURN(whole_, Register(all));
+  return absl::OkStatus();
 }
 
 Build::Build(std::vector<internal::ResolvedProbe> probes, UniqueFd file, kernel::Group& group)

@@ -64,6 +64,7 @@ class Build {
 
  private:
   absl::Status CheckKernel(const kernel::Features& features) const;
+  absl::Status RegisterAll();
   absl::StatusOr<std::shared_ptr<const Registration>> Register(const Subset& subset);
 
   const std::vector<internal::ResolvedProbe> probes_;

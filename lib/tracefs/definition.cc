@@ -38,26 +38,6 @@ struct Event {
   std::vector<Site> sites;
 };
 
-absl::StatusOr<std::string> PlaceOf(const internal::ResolvedSite& site, std::string_view file) {
-  if (site.kernel_symbol().empty()) {
-    const auto plain = [](char c) { return c > ' ' && c <= '~' && c != '#'; };
-    if (!file.starts_with('/') || !std::ranges::all_of(file, plain)) {
-      return InvalidArgument("BAD_PATH", "tracefs cannot name the file " + Quoted(file));
-    }
-    const uint64_t semaphore = site.semaphore_offset();
-    return fmt::format("{}:{:#x}{}", file, site.file_offset(),
-                       semaphore == 0 ? "" : fmt::format("({:#x})", semaphore));
-  }
-  const std::string& module = site.kernel_module();
-  // A module's name, unlike a symbol's, may begin with a digit.
-  if (!plan::IsKernelName(site.kernel_symbol()) || !plan::IsKernelName("_" + module)) {
-    return InvalidArgument("BAD_SYMBOL", "tracefs cannot name the symbol " +
-                                             Quoted(module + ":" + site.kernel_symbol()));
-  }
-  return fmt::format("{}{}{}+{}", module, module.empty() ? "" : ":", site.kernel_symbol(),
-                     site.kernel_offset());
-}
-
 std::string TextOf(const Site& site, size_t tag, const std::map<std::string, std::string>& words) {
   std::string text = fmt::format("{} {}=\\{}:u32", site.place, kSiteTag, tag);
   for (const auto& [name, type] : words) {
@@ -128,6 +108,26 @@ absl::Status AddProbe(const internal::ResolvedProbe& probe, uint32_t index, std:
 }
 
 }  // namespace
+
+absl::StatusOr<std::string> PlaceOf(const internal::ResolvedSite& site, std::string_view file) {
+  if (site.kernel_symbol().empty()) {
+    const auto plain = [](char c) { return c > ' ' && c <= '~' && c != '#'; };
+    if (!file.starts_with('/') || !std::ranges::all_of(file, plain)) {
+      return InvalidArgument("BAD_PATH", "tracefs cannot name the file " + Quoted(file));
+    }
+    const uint64_t semaphore = site.semaphore_offset();
+    return fmt::format("{}:{:#x}{}", file, site.file_offset(),
+                       semaphore == 0 ? "" : fmt::format("({:#x})", semaphore));
+  }
+  const std::string& module = site.kernel_module();
+  // A module's name, unlike a symbol's, may begin with a digit.
+  if (!plan::IsKernelName(site.kernel_symbol()) || !plan::IsKernelName("_" + module)) {
+    return InvalidArgument("BAD_SYMBOL", "tracefs cannot name the symbol " +
+                                             Quoted(module + ":" + site.kernel_symbol()));
+  }
+  return fmt::format("{}{}{}+{}", module, module.empty() ? "" : ":", site.kernel_symbol(),
+                     site.kernel_offset());
+}
 
 absl::StatusOr<std::vector<EventLayout>> LayOutEvents(
     std::span<const internal::ResolvedProbe* const> probes, std::string_view file) {

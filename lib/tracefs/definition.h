@@ -30,6 +30,9 @@ struct EventLayout {
   std::vector<SiteDefinition> sites;
 };
 
+// The PLACE of a site's definition. `file` is as below.
+absl::StatusOr<std::string> PlaceOf(const internal::ResolvedSite& site, std::string_view file);
+
 // `file` is the path by which uprobes name their file. The probes come from the worker and are not
 // trusted: nothing in them can put a second command into the text, or pass a limit of the kernel.
 absl::StatusOr<std::vector<EventLayout>> LayOutEvents(

@@ -16,6 +16,17 @@ def test_nine_reads_without_a_daemon(guest):
     assert guest.definitions() == []
 
 
+def test_a_glob_leaves_out_what_the_kernel_refuses(guest_6_1):
+    # Two of these lack ftrace's hook, which only the kernel's debug file would show.
+    ctl = guest_6_1.start_daemon().ctl
+    each = ctl.json("add-probe", "vfs_set_acl_prep*").of_type("probe")
+    assert [probe["name"] for probe in each] == ["vfs_set_acl_prepare"]
+    assert any("left out 2 " in note and "_kgid" in note for note in each[0]["notes"])
+    (one,) = ctl.json("add-probe", "all=vfs_set_acl_prep*%return").of_type("probe")
+    assert (len(one["sites"]), len(one["uncovered"])) == (1, 2)
+    assert "the kernel refused" in ctl.refused("add-probe", "vfs_set_acl_prepare_kgid")
+
+
 def test_a_kprobe_made_by_hand_survives(guest):
     guest.shell("echo 'p:mine/rd vfs_read' >>/sys/kernel/tracing/kprobe_events")
     try:
