@@ -19,7 +19,7 @@ tracerd_library(tracectl_core tracectl tracectl_output CLI11::CLI11 OpenSSL::Cry
 
 file(GLOB verb_sources CONFIGURE_DEPENDS tracectl/verbs/*.cc)
 add_executable(tracectl tracectl/main.cc ${verb_sources})
-target_link_libraries(tracectl PRIVATE tracectl_core)
+target_link_libraries(tracectl PRIVATE tracectl_core absl::synchronization)
 
 # Each of these folders is the logic of some verbs, and defines the target tracectl_FOLDER.
 file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt tracectl/*/CMakeLists.txt)

@@ -22,4 +22,4 @@ tracerd_library(tracerd_rpc rpc OpenSSL::Crypto tracerd_config tracerd_service t
   ${GRPC_REFLECTION_LIBRARY})
 
 add_executable(tracerd main.cc options.cc)
-target_link_libraries(tracerd PRIVATE tracerd_rpc CLI11::CLI11)
+target_link_libraries(tracerd PRIVATE tracerd_rpc absl::synchronization CLI11::CLI11)

@@ -10,6 +10,7 @@
 #include <csignal>
 #include <thread>
 
+#include "absl/synchronization/mutex.h"
 #include "daemon/config/check.h"
 #include "daemon/options.h"
 #include "daemon/rpc/backend.h"
@@ -156,6 +157,8 @@ absl::Status Dispatch(const Options& options) {
 
 int main(int argc, char** argv) {
   if (const auto status = tracerd::resolver::RunWorkerIfAsked(argc, argv)) return *status;
+  // Debian's abseil would record the order of gRPC's locks, each time that one is taken.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   const auto options = tracerd::ParseOptions(argc, argv);
   if (const int* status = std::get_if<int>(&options)) return *status;
   const absl::Status status = tracerd::Dispatch(std::get<tracerd::Options>(options));

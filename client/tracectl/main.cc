@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "absl/synchronization/mutex.h"
 #include "client/tracectl/command_line.h"
 #include "client/tracectl/completion.h"
 #include "client/tracectl/manual.h"
@@ -90,6 +91,8 @@ absl::StatusOr<int> Run(std::vector<std::string> arguments) {
 
 int main(int argc, char** argv) {
   namespace ctl = tracerd::tracectl;
+  // Debian's abseil would record the order of gRPC's locks, each time that one is taken.
+  absl::SetMutexDeadlockDetectionMode(absl::OnDeadlockCycle::kIgnore);
   ctl::OpenStandardDescriptors();
   const absl::StatusOr<int> status = ctl::Run({argv + std::min(argc, 1), argv + argc});
   if (!status.ok()) ctl::Say(tracerd::MessageOf(status.status()));
