@@ -42,7 +42,7 @@ absl::StatusOr<Hosts> ReadSettings(const Context& context, const Request& reques
   client::Subscription& wanted = settings.subscription;
   const Options own = {WordsParameter("event", wanted.events),
                        WordsParameter("spec", wanted.events_or_specs),
-                       tracectl::Int64Option(settings)};
+                       tracectl::Int64Option(settings.quote_int64)};
   ASSIGN_OR_RETURN(Hosts hosts, ReadParameters(context, request,
                                                tracectl::TraceOptions(settings) + own + further));
   if (wanted.events.empty() && wanted.events_or_specs.empty() && !wanted.sampling) {

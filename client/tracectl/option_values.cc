@@ -85,6 +85,12 @@ absl::StatusOr<client::Budget> ParseBudget(std::string_view text) {
       Quoted(text) + " is neither off nor a share of one CPU above zero, such as 25%");
 }
 
+absl::StatusOr<size_t> ParseChoice(std::string_view text, const std::vector<std::string>& choices) {
+  const auto found = std::ranges::find(choices, text);
+  if (found != choices.end()) return found - choices.begin();
+  return InvalidArgument("USAGE", Quoted(text) + " is none of " + Join(choices, ", "));
+}
+
 std::vector<std::string> DetailNames() {
   std::vector<std::string> names;
   for (const Detail detail : kDetails) names.emplace_back(Name(detail));
@@ -92,10 +98,8 @@ std::vector<std::string> DetailNames() {
 }
 
 absl::StatusOr<Detail> ParseDetail(std::string_view text) {
-  for (const Detail detail : kDetails) {
-    if (Name(detail) == text) return detail;
-  }
-  return InvalidArgument("USAGE", Quoted(text) + " is none of " + Join(DetailNames(), ", "));
+  ASSIGN_OR_RETURN(const size_t index, ParseChoice(text, DetailNames()));
+  return kDetails[index];
 }
 
 absl::StatusOr<bool> ParseInt64Form(std::string_view text) {

@@ -51,6 +51,16 @@ inline auto Append(std::vector<std::string>& values) {
 
 absl::StatusOr<std::string> Verbatim(std::string_view text);
 
+// The position of `text` among `choices`.
+absl::StatusOr<size_t> ParseChoice(std::string_view text, const std::vector<std::string>& choices);
+
+// `names` are in the order of the enum.
+template <typename Enum>
+absl::StatusOr<Enum> ParseEnum(std::string_view text, const std::vector<std::string>& names) {
+  ASSIGN_OR_RETURN(const size_t index, ParseChoice(text, names));
+  return static_cast<Enum>(index);
+}
+
 // A number above zero. `what` is such as "a process id".
 absl::StatusOr<uint64_t> ParsePositive(std::string_view text, std::string_view what,
                                        uint64_t most = UINT64_MAX);

@@ -111,6 +111,17 @@ std::vector<Option> TraceOptions(StreamSettings& settings) {
          StreamOptions(settings);
 }
 
+std::vector<Option> Without(std::vector<Option> options, const std::vector<std::string>& names) {
+  std::erase_if(options, [&](const Option& option) {
+    return std::ranges::count(names, std::string(Split(option.names, ',').back())) != 0;
+  });
+  return options;
+}
+
+std::vector<std::string> OptionsOfSingleEvents() {
+  return {"--with", "--stack", "--frequency", "--period", "--regs"};
+}
+
 std::vector<Option> PlaybackOptions(client::Playback& playback) {
   return {{"-i,--input", "FILE", "A recording, or - for standard input; several are read in turn",
            Append(playback.files), true},
@@ -122,9 +133,9 @@ std::vector<Option> PlaybackOptions(client::Playback& playback) {
           CountOption(playback.count)};
 }
 
-Option Int64Option(StreamSettings& settings) {
+Option Int64Option(bool& quote_int64) {
   return {"--int64", "number|string", "The JSON form of 64-bit integers",
-          Store(settings.quote_int64, ParseInt64Form)};
+          Store(quote_int64, ParseInt64Form)};
 }
 
 Option OutputOption(StreamSettings& settings) {
@@ -133,7 +144,7 @@ Option OutputOption(StreamSettings& settings) {
 }
 
 std::vector<Option> PrintOptions(StreamSettings& settings) {
-  return {OutputOption(settings), Int64Option(settings)};
+  return {OutputOption(settings), Int64Option(settings.quote_int64)};
 }
 
 Option RecordingOutputOption(std::string& path) {

@@ -40,10 +40,16 @@ std::vector<Option> StreamOptions(StreamSettings& settings);
 // Those, and where to look for the places of specs.
 std::vector<Option> TraceOptions(StreamSettings& settings);
 
+// Leaves out those of `options` that are named, as by "--filter".
+std::vector<Option> Without(std::vector<Option> options, const std::vector<std::string>& names);
+
+// The names of the stream options that only shape single events, which an analysis does not show.
+std::vector<std::string> OptionsOfSingleEvents();
+
 // Which recordings, and which of their events.
 std::vector<Option> PlaybackOptions(client::Playback& playback);
 
-Option Int64Option(StreamSettings& settings);
+Option Int64Option(bool& quote_int64);
 Option OutputOption(StreamSettings& settings);
 
 // Those two.

@@ -160,11 +160,7 @@ absl::StatusOr<std::vector<std::string>> ContainerPatterns(const std::string& wo
                            fmt::format("the ids of {} containers start with {}\n  give more digits",
                                        by_id.size(), Quoted(start)));
   }
-  if (wait)
-    return start.size() >= kShortIdDigits &&
-                   ContainerIdOf(fmt::format("{:0<64}", start)).size() != 0
-               ? std::vector{start + "*"}
-               : std::vector{word};
+  if (wait) return std::vector{LooksLikeContainerId(start) ? start + "*" : word};
   return NotFound(
       "UNKNOWN_CONTAINER",
       fmt::format(

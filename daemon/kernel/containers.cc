@@ -65,10 +65,15 @@ bool IsUnitName(std::string_view name) {
 }
 
 // Such as ID, docker-ID.scope, libpod-ID or SLICE:cri-containerd:ID.
+bool LooksLikeContainerId(std::string_view word) {
+  return word.size() >= kShortIdDigits && word.size() <= kIdDigits &&
+         ConsistsOf(word, "0123456789abcdef");
+}
+
 std::string ContainerIdOf(std::string_view name) {
   if (name.ends_with(".scope")) name = name.substr(0, name.rfind('.'));
   const std::string_view id = name.substr(name.find_last_of("-:") + 1);
-  if (id.size() != kIdDigits || !ConsistsOf(id, "0123456789abcdef")) return "";
+  if (id.size() != kIdDigits || !LooksLikeContainerId(id)) return "";
   // conmon watches a container from outside.
   return name.find("conmon-") == std::string_view::npos ? std::string(id) : "";
 }

@@ -13,6 +13,9 @@ inline constexpr size_t kShortIdDigits = 12;
 
 bool IsUnitName(std::string_view name);
 
+// Whether it is a container's id, or enough of its start to be taken for one.
+bool LooksLikeContainerId(std::string_view word);
+
 // These two take the last part of a cgroup's path, and give "" if it is no container's or pod's.
 std::string ContainerIdOf(std::string_view name);
 std::string PodUidOf(std::string_view name);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <set>
 
 #include "daemon/subscriptions/counter_events.h"
@@ -38,6 +39,13 @@ absl::Status MakeUnique(probes::Probe& probe, std::set<std::string>& taken) {
     probe.name = fmt::format("{}_{}", stem, suffix);
   }
   return absl::OkStatus();
+}
+
+// Such as page-faults. No function has a name like that.
+bool LooksLikeCounter(const std::string& word) {
+  return word.find('-') != std::string::npos && std::ranges::all_of(word, [](unsigned char c) {
+           return c == '-' || std::isalnum(c) != 0;
+         });
 }
 
 }  // namespace
@@ -173,7 +181,8 @@ absl::StatusOr<std::vector<Event>> Catalog::Select(const v1::SubscribeRequest& r
   for (const std::string& word : request.events_or_specs()) {
     ASSIGN_OR_RETURN(const bool found, select(word, true));
     if (found || std::ranges::count(specs, word) != 0) continue;
-    if (!caller_.may_define || LooksLikeTracepoint(word)) return Unknown(word);
+    if (!caller_.may_define || LooksLikeTracepoint(word) || LooksLikeCounter(word))
+      return Unknown(word);
     specs.push_back(word);
   }
   size_t owned = specs.empty() ? 0 : registry_.CountOwned(caller_.owner());

@@ -36,6 +36,8 @@ struct Event {
   std::shared_ptr<const counters::Counter> counter;  // it is only counted, and in no flow
   uint32_t group = 0;                                // of those that are counted together
 
+  bool IsEverywhere() const { return tracepoint != nullptr && tracepoint->everywhere; }
+
   // With the registry's lock: the probe and its copies, as far as they are wanted.
   probes::Probes Places() const;
 

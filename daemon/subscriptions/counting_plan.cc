@@ -62,7 +62,7 @@ absl::Status PlanCounting(const v1::SubscribeRequest& request, Settings& setting
   const bool selects = settings.filter || !settings.target.uids.empty();
   for (uint32_t index = 0; index < plan->events.size(); ++index) {
     const Event& event = plan->events[index];
-    if (event.tracepoint && event.tracepoint->everywhere) {
+    if (event.IsEverywhere()) {
       return BadRequest(fmt::format(
           "{} reaches beyond the target, and the kernel's counters keep to it\n  leave out /all, "
           "and count the whole machine with -a",

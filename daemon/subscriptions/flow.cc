@@ -43,10 +43,8 @@ bool IsCurrent(const Unit& unit, const std::vector<Event>& events) {
 
 // The widest target of any of its events.
 capture::Target ReachOf(const Settings& settings) {
-  const auto everywhere = [](const Event& one) {
-    return one.tracepoint && one.tracepoint->everywhere;
-  };
-  return std::ranges::any_of(settings.events, everywhere) ? capture::Target() : settings.target;
+  return std::ranges::any_of(settings.events, &Event::IsEverywhere) ? capture::Target()
+                                                                    : settings.target;
 }
 
 }  // namespace

@@ -176,6 +176,7 @@ def test_what_is_refused(ctl, probed):
             (["--interval", "1ms"], "at least 10 ms"), (["-e", "sched:nothing"], "no probe or"),
             (["-e", f"{GETPPID}:u"], "takes no modifiers"),
             (["-e", f"{GETPPID}/all"], "reaches beyond the target"),
+            (["-e", "page-fault"], "did you mean 'page-faults'"),
             (["-e", "uprobe/config1=1/"], "go by their names")):
         assert cause in ctl.refused("stat", "-p", probed.pid, *words), words
 

@@ -47,9 +47,8 @@ absl::StatusOr<uint32_t> ParseKeyCount(std::string_view text) {
 }
 
 absl::StatusOr<std::string> ParseSortKey(std::string_view text) {
-  const std::vector<std::string> keys = {"count", "key", "sum", "mean", "min", "max"};
-  if (std::ranges::count(keys, text) != 0) return std::string(text);
-  return InvalidArgument("USAGE", Quoted(text) + " is none of " + Join(keys, ", "));
+  RETURN_IF_ERROR(ParseChoice(text, {"count", "key", "sum", "mean", "min", "max"}).status());
+  return std::string(text);
 }
 
 }  // namespace

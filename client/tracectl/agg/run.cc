@@ -108,7 +108,7 @@ std::vector<Option> AggregateVerbOptions(AggregateSettings& settings) {
                               Store(wanted.recorder, Verbatim)},
                              {"--since", "TIME", "With --recorder, begin so far in the past",
                               Store(wanted.since, ParseDuration)},
-                             Int64Option(settings.stream)};
+                             Int64Option(settings.stream.quote_int64)};
 }
 
 absl::StatusOr<int> RunAggregation(const Invocation& invocation, AggregateSettings& settings,

@@ -42,13 +42,10 @@ class CallRecords : public CallView {
     const size_t depth = stack.calls.size() - 1;
     const uint64_t mono_ns = call.entered ? call.begin_ns : call.end_ns;
     JsonObject record("call");
-    record.Add("function", call.function->name).Add("time", call.time);
-    if (quote_int64_) {
-      record.Add("mono_ns", std::to_string(mono_ns));
-    } else {
-      record.Add("mono_ns", mono_ns);
-    }
-    record.AddIfSet("host", stack.task.host)
+    record.Add("function", call.function->name)
+        .Add("time", call.time)
+        .AddInt64("mono_ns", mono_ns, quote_int64_)
+        .AddIfSet("host", stack.task.host)
         .Add("pid", stack.task.pid)
         .Add("tid", stack.task.tid)
         .Add("comm", stack.task.comm);

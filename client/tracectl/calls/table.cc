@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "client/tracectl/calls/views.h"
+#include "client/tracectl/option_values.h"
 #include "client/tracectl/output/json.h"
 #include "lib/base/text.h"
 
@@ -128,10 +129,7 @@ class CallTable : public CallView {
 }  // namespace
 
 absl::StatusOr<CallOrder> ParseCallOrder(std::string_view text) {
-  const std::vector<std::string> names = {"self", "total", "calls", "max", "name"};
-  const auto found = std::ranges::find(names, text);
-  if (found != names.end()) return static_cast<CallOrder>(found - names.begin());
-  return InvalidArgument("USAGE", Quoted(text) + " is none of " + Join(names, ", "));
+  return ParseEnum<CallOrder>(text, {"self", "total", "calls", "max", "name"});
 }
 
 std::unique_ptr<CallView> MakeCallTable(const CallFilter& filter, const CallTableOptions& options,

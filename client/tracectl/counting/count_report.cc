@@ -84,7 +84,7 @@ std::string CountsAsJson(const client::Counts& counts, Span span, bool quote_int
     const client::Reading& reading = count.*span;
     JsonObject record(IsTotal(span) ? "count" : "count_interval");
     const auto add_wide = [&](std::string_view key, uint64_t number) {
-      quote_int64 ? record.Add(key, std::to_string(number)) : record.Add(key, number);
+      record.AddInt64(key, number, quote_int64);
     };
     record.Add("event", count.event).AddIfSet("cpu", count.cpu).AddIfSet("group", count.group);
     if (!count.not_supported.empty()) {

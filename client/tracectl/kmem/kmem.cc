@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "client/tracectl/option_values.h"
 #include "client/tracectl/ranking/groups.h"
 #include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "lib/base/text.h"
@@ -208,8 +209,7 @@ class KmemAnalysis : public TracepointAnalysis {
 }  // namespace
 
 absl::StatusOr<KmemKey> ParseKmemKey(std::string_view text) {
-  ASSIGN_OR_RETURN(const size_t index, ParseChoice(text, {"site", "allocation", "stack"}));
-  return static_cast<KmemKey>(index);
+  return ParseEnum<KmemKey>(text, {"site", "allocation", "stack"});
 }
 
 absl::StatusOr<int> RunKmem(const Invocation& invocation, KmemSettings& settings) {

@@ -69,7 +69,7 @@ Label Contention::LabelOf(const Entry& entry, const HostNames& hosts) const {
     label.cells.push_back(CallerText(wait.caller));
     if (wait.caller != nullptr) label.record.Add("caller", FrameRecord(*wait.caller));
   }
-  AddWorstTime(entry.waits, label.record);
+  AddWorstTime(entry.waits, settings_.stream.quote_int64, label.record);
   label.record.Add("max_tid", wait.tid).Add("max_comm", wait.comm);
   if (By(LockKey::kStack)) AddStack(wait.stack, label);
   return label;

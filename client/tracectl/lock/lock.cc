@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "client/tracectl/lock/contention.h"
+#include "client/tracectl/option_values.h"
 #include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "lib/event/tracepoint_name.h"
 
@@ -149,13 +150,11 @@ class LockAnalysis : public TracepointAnalysis {
 }  // namespace
 
 absl::StatusOr<LockKey> ParseLockKey(std::string_view text) {
-  ASSIGN_OR_RETURN(const size_t index, ParseChoice(text, {"lock", "caller", "stack"}));
-  return static_cast<LockKey>(index);
+  return ParseEnum<LockKey>(text, {"lock", "caller", "stack"});
 }
 
 absl::StatusOr<LockSpace> ParseLockSpace(std::string_view text) {
-  ASSIGN_OR_RETURN(const size_t index, ParseChoice(text, {"kernel", "user"}));
-  return static_cast<LockSpace>(index);
+  return ParseEnum<LockSpace>(text, {"kernel", "user"});
 }
 
 absl::StatusOr<int> RunLock(const Invocation& invocation, LockSettings& settings) {

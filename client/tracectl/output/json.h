@@ -36,6 +36,11 @@ class JsonObject {
     return *this;
   }
 
+  // With `quoted` it is a string, since JavaScript would round it.
+  JsonObject& AddInt64(std::string_view key, uint64_t number, bool quoted) {
+    return quoted ? Add(key, std::to_string(number)) : Add(key, number);
+  }
+
   // Leaves the key out if `value` is empty or zero.
   template <typename T>
   JsonObject& AddIfSet(std::string_view key, const T& value) {

@@ -46,7 +46,7 @@ std::string DescribeMetric(const client::Metric& metric) {
   return text;
 }
 
-JsonObject MetricRecord(const client::Metric& metric) {
+JsonObject MetricRecord(const client::Metric& metric, bool quote_int64) {
   const client::Subscription& wanted = metric.spec.subscription;
   const client::Aggregation aggregation = wanted.aggregation.value_or(client::Aggregation());
   JsonObject record("metric");
@@ -72,7 +72,7 @@ JsonObject MetricRecord(const client::Metric& metric) {
       .Add("filtered", metric.totals.filtered)
       .Add("undecided", metric.totals.undecided)
       .Add("lost", metric.totals.lost);
-  if (metric.values) record.Add("values", Record(*metric.values));
+  if (metric.values) record.Add("values", Record(*metric.values, quote_int64));
   return record;
 }
 

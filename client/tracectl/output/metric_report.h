@@ -13,6 +13,6 @@ namespace tracerd::tracectl {
 std::string DescribeMetric(const client::Metric& metric);
 
 // With its values, if it has them, as the record of an aggregate under "values".
-JsonObject MetricRecord(const client::Metric& metric);
+JsonObject MetricRecord(const client::Metric& metric, bool quote_int64 = false);
 
 }  // namespace tracerd::tracectl

@@ -32,13 +32,6 @@ std::vector<std::string> KeyNames() {
   return {"comm", "pid", "tid", "module", "file", "function", "line"};
 }
 
-template <typename T>
-absl::StatusOr<T> ParseChoice(std::string_view text, const std::vector<std::string>& names) {
-  const auto found = std::ranges::find(names, text);
-  if (found != names.end()) return static_cast<T>(found - names.begin());
-  return InvalidArgument("USAGE", Quoted(text) + " is none of " + Join(names, ", "));
-}
-
 absl::StatusOr<double> ParseShare(std::string_view text) {
   double percent = -1;
   const char* last = text.data() + text.size() - (text.ends_with('%') ? 1 : 0);
@@ -186,14 +179,14 @@ std::vector<Option> TableOptions(ListingSettings& settings) {
   return {
       ListOption("--sort", "KEY",
                  "Rows by any of comm,pid,tid,module,file,function,line (function)", settings.keys,
-                 [](std::string_view text) { return ParseChoice<Key>(text, KeyNames()); }),
+                 [](std::string_view text) { return ParseEnum<Key>(text, KeyNames()); }),
       Flag("--children", "Order the rows by what is in and below them", settings.by_children),
       {"--limit", "N", "Only the first N rows", Store(settings.limit, ParseCount)}};
 }
 
 std::vector<Option> TreeOptions(ListingSettings& settings) {
   const auto parse_form = [](std::string_view text) {
-    return ParseChoice<TreeForm>(text, {"none", "callees", "callers"});
+    return ParseEnum<TreeForm>(text, {"none", "callees", "callers"});
   };
   return {{"--tree", "callees|callers|none", "What the call tree has below a function (callees)",
            Store(settings.tree, parse_form)},

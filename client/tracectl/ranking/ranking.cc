@@ -26,12 +26,6 @@ std::vector<Option> RankOptions(RankSettings& settings) {
            Store(settings.limit, ParseCount)}};
 }
 
-absl::StatusOr<size_t> ParseChoice(std::string_view text, const std::vector<std::string>& choices) {
-  const auto found = std::ranges::find(choices, text);
-  if (found != choices.end()) return found - choices.begin();
-  return InvalidArgument("USAGE", Quoted(text) + " is none of " + Join(choices, ", "));
-}
-
 std::string FormatFigure(uint64_t value, Measure measure) {
   if (measure == Measure::kNs) return value == 0 ? "0" : FormatDuration(value);
   if (measure == Measure::kBytes) return value == 0 ? "0" : FormatSize(value);

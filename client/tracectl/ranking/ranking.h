@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "client/tracectl/option_values.h"
 #include "client/tracectl/output/json.h"
 #include "client/tracectl/output/table.h"
 #include "client/tracectl/verb.h"
@@ -42,9 +43,6 @@ struct RankSettings {
 };
 
 std::vector<Option> RankOptions(RankSettings& settings);
-
-// What `text` stands for among `choices`, as an index.
-absl::StatusOr<size_t> ParseChoice(std::string_view text, const std::vector<std::string>& choices);
 
 std::string FormatFigure(uint64_t value, Measure measure);
 void AddFigure(JsonObject& record, std::string_view key, uint64_t value, Measure measure);

@@ -12,17 +12,6 @@
 
 namespace tracerd::tracectl {
 
-std::vector<Option> Without(std::vector<Option> options, const std::vector<std::string>& names) {
-  std::erase_if(options, [&](const Option& option) {
-    return std::ranges::count(names, std::string(Split(option.names, ',').back())) != 0;
-  });
-  return options;
-}
-
-std::vector<std::string> OptionsOfSingleEvents() {
-  return {"--with", "--stack", "--frequency", "--period", "--regs"};
-}
-
 std::vector<Option> TracepointAnalysisOptions(StreamSettings& settings) {
   return Without(Without(StreamOptions(settings), OptionsOfSingleEvents()),
                  {"--filter", "--count"}) +
@@ -64,9 +53,10 @@ void AddTask(std::string_view comm, uint32_t pid, uint32_t tid, JsonObject& reco
   record.AddIfSet("pid", pid).Add("tid", tid).Add("comm", comm);
 }
 
-void AddWorstTime(const Waits& waits, JsonObject& record) {
+void AddWorstTime(const Waits& waits, bool quote_int64, JsonObject& record) {
   if (waits.count == 0) return;
-  record.Add("max_time", waits.worst_began.time).Add("max_mono_ns", waits.worst_began.mono_ns);
+  record.Add("max_time", waits.worst_began.time)
+      .AddInt64("max_mono_ns", waits.worst_began.mono_ns, quote_int64);
 }
 
 absl::Status TracepointAnalysis::Begin(client::Stream& stream) {

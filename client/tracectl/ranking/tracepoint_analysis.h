@@ -20,12 +20,6 @@ namespace tracerd::tracectl {
 // with, so there is none.
 std::vector<Option> TracepointAnalysisOptions(StreamSettings& settings);
 
-// Leaves out those of `options` that are named, as by "--filter".
-std::vector<Option> Without(std::vector<Option> options, const std::vector<std::string>& names);
-
-// The names of the stream options that only shape single events, which an analysis does not show.
-std::vector<std::string> OptionsOfSingleEvents();
-
 // Has a refusal of an unknown event say that the kernel lacks it, and then `advice`.
 void ExplainMissingTracepoints(StreamSettings& settings, const std::string& advice);
 
@@ -54,7 +48,7 @@ std::string FormatTask(std::string_view comm, uint32_t pid, uint32_t tid);
 void AddTask(std::string_view comm, uint32_t pid, uint32_t tid, JsonObject& record);
 
 // The keys that say when the worst wait began.
-void AddWorstTime(const Waits& waits, JsonObject& record);
+void AddWorstTime(const Waits& waits, bool quote_int64, JsonObject& record);
 
 class TracepointAnalysis : public Analysis {
  public:

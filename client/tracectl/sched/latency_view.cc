@@ -31,8 +31,8 @@ std::vector<Figure<Entry>> Figures() {
 
 class LatencyView : public SchedView {
  public:
-  LatencyView(Ranking<Entry> ranking, bool json, const HostNames& hosts)
-      : ranking_(std::move(ranking)), json_(json), hosts_(hosts) {}
+  LatencyView(Ranking<Entry> ranking, SchedViewSettings settings, const HostNames& hosts)
+      : ranking_(std::move(ranking)), settings_(std::move(settings)), hosts_(hosts) {}
 
   void OnThreadEnd(const SchedThread& thread) override {
     Entry& entry = entries_.Find({thread.host, thread.serial}, [&] {
@@ -47,7 +47,7 @@ class LatencyView : public SchedView {
 
   std::string TakeOutput(bool last) override {
     if (!last) return "";
-    return ranking_.Format(entries_.All(), json_, {"MAX-AT", "TASK"},
+    return ranking_.Format(entries_.All(), settings_.json, {"MAX-AT", "TASK"},
                            [this](const Entry& entry) { return LabelOf(entry); });
   }
 
@@ -63,14 +63,14 @@ class LatencyView : public SchedView {
                 hosts_.Prefix(entry.host) + FormatTask(comm, pid, tid)}};
       AddTask(comm, pid, tid, label.record);
     }
-    AddWorstTime(entry.woken, label.record);
+    AddWorstTime(entry.woken, settings_.quote_int64, label.record);
     label.record.Add("preemptions", entry.preempted.count)
         .Add("max_preempted_ns", entry.preempted.worst_ns);
     return label;
   }
 
   const Ranking<Entry> ranking_;
-  const bool json_;
+  const SchedViewSettings settings_;
   const HostNames& hosts_;
   Groups<std::pair<uint32_t, uint64_t>, Entry> entries_;
 };
@@ -79,7 +79,7 @@ class LatencyView : public SchedView {
 
 SchedViewOr MakeLatencyView(const SchedViewSettings& settings, const HostNames& hosts) {
   ASSIGN_OR_RETURN(auto ranking, Ranking<Entry>::Create(Figures(), settings.rank));
-  return std::make_unique<LatencyView>(std::move(ranking), settings.json, hosts);
+  return std::make_unique<LatencyView>(std::move(ranking), settings, hosts);
 }
 
 }  // namespace tracerd::tracectl

@@ -48,7 +48,7 @@ class OffCpuView : public SchedView {
     const std::string state(1, entry.state);
     Label label{hosts_.Record("off_cpu", entry.host).Add("comm", entry.comm).Add("state", state),
                 {state, hosts_.Prefix(entry.host) + entry.comm}};
-    AddWorstTime(entry.waits, label.record);
+    AddWorstTime(entry.waits, settings_.quote_int64, label.record);
     AddStack(entry.stack, label);
     return label;
   }

@@ -156,6 +156,7 @@ absl::StatusOr<int> RunSched(const Invocation& invocation, SchedSettings& settin
   client::Subscription& wanted = settings.stream.subscription;
   const SchedViewSettings view{
       .json = invocation.json,
+      .quote_int64 = settings.stream.quote_int64,
       .rank = settings.rank,
       .slower_than_ns =
           static_cast<uint64_t>(settings.slower_than.value_or(std::chrono::nanoseconds()).count()),

@@ -59,7 +59,7 @@ class StepView : public SchedView {
   JsonObject RecordOf(std::string_view type, const SchedStep& step) const {
     return hosts_.Record(type, step.host)
         .Add("time", step.at.time)
-        .Add("mono_ns", step.at.mono_ns)
+        .AddInt64("mono_ns", step.at.mono_ns, settings_.quote_int64)
         .Add("cpu", step.cpu);
   }
 

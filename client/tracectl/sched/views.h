@@ -14,6 +14,7 @@ namespace tracerd::tracectl {
 
 struct SchedViewSettings {
   bool json = false;
+  bool quote_int64 = false;
   RankSettings rank;
   uint64_t slower_than_ns = 0;
   std::vector<uint32_t> cpus;  // empty for all

@@ -1,9 +1,9 @@
 // tracectl calls
 
+#include "client/tracectl/analysis.h"
 #include "client/tracectl/calls/reader.h"
 #include "client/tracectl/calls/specs.h"
 #include "client/tracectl/option_values.h"
-#include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "client/tracectl/verbs/verbs.h"
 
 namespace tracerd::tracectl {
@@ -82,7 +82,7 @@ std::vector<Option> OwnOptions(Settings& settings) {
           {"--sort", "KEY", "Order the summary by self, total, calls, max or name (self)",
            Store(settings.order, ParseCallOrder)},
           {"--limit", "N", "Only the summary's first N rows", Store(settings.limit, ParseCount)},
-          Int64Option(settings.stream)};
+          Int64Option(settings.stream.quote_int64)};
 }
 
 }  // namespace

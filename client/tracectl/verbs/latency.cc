@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "client/tracectl/ranking/tracepoint_analysis.h"
+#include "client/tracectl/options.h"
 #include "client/tracectl/verbs/verbs.h"
 
 namespace tracerd::tracectl {

@@ -9,7 +9,6 @@
 #include "client/tracectl/options.h"
 #include "client/tracectl/output/escape.h"
 #include "client/tracectl/output/source_report.h"
-#include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
 #include "lib/base/text.h"

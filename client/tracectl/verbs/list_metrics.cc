@@ -61,7 +61,9 @@ absl::StatusOr<int> Run(const Invocation& invocation, bool verbose) {
         if (metrics.empty()) return Nothing("no metrics", invocation.words);
         return verbose ? InFull(metrics) : AsTable(metrics);
       },
-      [](const Metrics& metrics) { return Records(metrics, MetricRecord); });
+      [](const Metrics& metrics) {
+        return Records(metrics, [](const client::Metric& one) { return MetricRecord(one); });
+      });
 }
 
 }  // namespace

@@ -31,7 +31,8 @@ Verb LockVerb() {
       Flag("--conditions", "Also count waits for conditions, joins and barriers",
            settings->conditions),
       {"--slower-than", "TIME", "Only waits of at least this long",
-       Store(settings->slower_than, ParseDuration)}};
+       Store(settings->slower_than, ParseDuration)},
+      Int64Option(settings->stream.quote_int64)};
   return {
       .name = "lock",
       .summary = "Show which locks threads waited for, and who called for them",

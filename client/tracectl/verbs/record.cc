@@ -83,7 +83,7 @@ absl::StatusOr<int> Run(const Invocation& invocation, StreamSettings& settings) 
 Verb RecordVerb() {
   const auto settings = std::make_shared<StreamSettings>();
   const std::vector<Option> own = {RecordingOutputOption(settings->output_path),
-                                   Int64Option(*settings)};
+                                   Int64Option(settings->quote_int64)};
   return {.name = "record",
           .summary = "Trace into a file, for 'tracectl script' to print",
           .words = {"SPEC-or-EVENT...", 0, Words::kAny, Completes::kSpecsOrEvents},

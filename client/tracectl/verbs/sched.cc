@@ -31,7 +31,8 @@ Examples:
 Verb SchedVerb() {
   const auto settings = std::make_shared<SchedSettings>();
   const std::vector<Option> own = {{"--slower-than", "TIME", "Only waits of at least this long",
-                                    Store(settings->slower_than, ParseDuration)}};
+                                    Store(settings->slower_than, ParseDuration)},
+                                   Int64Option(settings->stream.quote_int64)};
   return {
       .name = "sched",
       .summary = "Show who waited for a CPU, who ran where, and where threads slept",

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "client/tracectl/agg/view.h"
+#include "client/tracectl/options.h"
 #include "client/tracectl/output/metric_report.h"
 #include "client/tracectl/report.h"
 #include "client/tracectl/verbs/verbs.h"
@@ -25,6 +26,11 @@ Examples:
   tracectl show-metrics execs --limit 10
   tracectl --hosts-file fleet show-metrics parse -o json
 )help";
+
+struct Settings {
+  AggregateView view;
+  bool quote_int64 = false;
+};
 
 using ByName = std::map<std::string, std::vector<client::Metric>>;
 
@@ -69,7 +75,7 @@ absl::StatusOr<client::Metric> Sum(const std::vector<client::Metric>& parts) {
   return sum;
 }
 
-absl::StatusOr<int> Run(const Invocation& invocation, const AggregateView& view) {
+absl::StatusOr<int> Run(const Invocation& invocation, const Settings& settings) {
   ByName metrics;
   ASSIGN_OR_RETURN(const size_t failures, ReadAll(invocation, metrics));
   bool has_failed = failures != 0;
@@ -83,10 +89,11 @@ absl::StatusOr<int> Run(const Invocation& invocation, const AggregateView& view)
     }
     client::Aggregate& values = metric->values.value();
     values.complete &= failures == 0;
-    const size_t omitted = Arrange(view, values);
-    text += invocation.json ? MetricRecord(*metric).AddIfSet("omitted", omitted).Line()
-                            : fmt::format("{}{} ({}) {}", text.empty() ? "" : "\n", Printable(name),
-                                          Name(metric->state), DrawAggregate(values, omitted));
+    const size_t omitted = Arrange(settings.view, values);
+    text += invocation.json
+                ? MetricRecord(*metric, settings.quote_int64).AddIfSet("omitted", omitted).Line()
+                : fmt::format("{}{} ({}) {}", text.empty() ? "" : "\n", Printable(name),
+                              Name(metric->state), DrawAggregate(values, omitted));
   }
   if (metrics.empty() && !has_failed && !invocation.json) Nothing("no metrics", invocation.words);
   RETURN_IF_ERROR(Print(text).status());
@@ -96,13 +103,13 @@ absl::StatusOr<int> Run(const Invocation& invocation, const AggregateView& view)
 }  // namespace
 
 Verb ShowMetricsVerb() {
-  const auto view = std::make_shared<AggregateView>();
+  const auto settings = std::make_shared<Settings>();
   return {.name = "show-metrics",
           .summary = "Show what the daemon's metrics have counted",
           .words = {"[GLOB...]", 0, Words::kAny, Completes::kMetrics},
-          .options = ViewOptions(*view),
+          .options = ViewOptions(settings->view) + std::vector{Int64Option(settings->quote_int64)},
           .notes = kNotes,
-          .run = [view](const Invocation& invocation) { return Run(invocation, *view); }};
+          .run = [settings](const Invocation& invocation) { return Run(invocation, *settings); }};
 }
 
 }  // namespace tracerd::tracectl

@@ -2,7 +2,6 @@
 
 #include "client/tracectl/counting/count_report.h"
 #include "client/tracectl/option_values.h"
-#include "client/tracectl/ranking/tracepoint_analysis.h"
 #include "client/tracectl/run_stream.h"
 #include "client/tracectl/stream_printer.h"
 #include "client/tracectl/verbs/verbs.h"

@@ -61,7 +61,7 @@ std::vector<Option> OwnOptions(Settings& settings) {
       {"--sort", "KEY", "Order the summary by total, calls, errors, mean or max (total)",
        Store(settings.rank.sort, Verbatim)},
       {"--limit", "N", "Only the summary's first N rows", Store(settings.rank.limit, ParseCount)},
-      Int64Option(settings.stream)};
+      Int64Option(settings.stream.quote_int64)};
 }
 
 }  // namespace

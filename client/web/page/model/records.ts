@@ -86,7 +86,6 @@ export interface Probe {
 export interface StreamInfo {
   type: "stream";
   id: number;
-  filter_in_kernel: boolean;
   filtered: number;
   undecided: number;
   cpu_share: number;

@@ -32,8 +32,7 @@ function rate(_: Session, { history, phase, silent }: Watch): Reading {
 
 function events({ stream, view }: Session, { history }: Watch): Reading {
   if (!view.now.filter) return [whole(history.total), "since the start"];
-  // What the kernel drops is not in `filtered` while the stream runs.
-  if (!stream || stream.filter_in_kernel) return [whole(history.total), "that pass the filter"];
+  if (!stream) return [whole(history.total), "that pass the filter"];
   const undecided = stream.undecided ? `, ${whole(stream.undecided)} for a missing field` : "";
   return [whole(history.total), `${whole(stream.filtered)} filtered out${undecided}`];
 }
