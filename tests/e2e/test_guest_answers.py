@@ -64,6 +64,9 @@ def test_sched_finds_the_starved_thread(guest, host):
     assert again("--sort", "total").of_type("task_latency") == rows
     assert again("-t", victim["tid"]).of_type("task_latency") == [victim]
 
+    (quoted,) = again("-t", victim["tid"], "--int64", "string").of_type("task_latency")
+    assert quoted == victim | {"max_mono_ns": str(victim["max_mono_ns"])}
+
     timeline = again("timeline", "-t", victim["tid"])
     waits = [step for step in timeline.of_type("switch")
              if step["next"].get("tid") == victim["tid"] and step["next"].get("woken")]
@@ -108,10 +111,10 @@ def waits_after_yielding(ctl, recording, tid):
 
 def test_sched_agrees_with_perf(guest_6_1, host):
     out = beside_perf(guest_6_1, ["record", "-e", SCHED], "sched", "-a", "--budget", "off",
-                      "--record", "s.rec", "--", build_faults(guest_6_1), "starve")
+                      "--record", "s.rec", "--", build_faults(guest_6_1), "starve-long")
     report = guest_6_1.run("perf", "sched", "-i", "perf.data", "latency", "-p").stdout
     rows = {row["comm"]: row for row in out.of_type("task_latency")}
-    _, count, mean_ms, max_ms, *_ = numbers_in(report, r" victim:\d+ ")
+    _, count, mean_ms, max_ms, *_ = numbers_in(report.replace("max:", "max: "), r" victim:\d+ ")
     victim = rows["victim"]
     further = waits_after_yielding(fetch(guest_6_1, host, "s.rec"), "s.rec", victim["tid"])
     print(json.dumps([victim, rows["hog"], further]))
@@ -170,7 +173,8 @@ def test_lock_finds_the_contended_inode(guest):
     out = guest.start_daemon().ctl.json("lock", "--", build_faults(guest), "inode")
     top = out.of_type("lock")[0]
     assert (top["space"], top["kind"], top["unfinished"]) == ("kernel", "rwsem:write", 0)
-    assert top["caller"]["function"].endswith("_file_write_iter") and top["count"] > 1
+    assert top["caller"]["function"].endswith("_file_write_iter") and top["count"] == ROUNDS
+    assert top["max_comm"] == "waiter" and top["total_ns"] >= ROUNDS * HOLD_NS
 
 
 def test_lock_agrees_with_perf(guest_6_1):

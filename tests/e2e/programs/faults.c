@@ -1,22 +1,29 @@
 /* Workloads that each have one planted fault, for `sched`, `kmem` and `lock` to find.
  *
  *   starve        "victim" is woken ROUNDS times while "hog" keeps their CPU for twice HOLD_MS
+ *   starve-long   the same, but for LONG_MS in the last round
  *   send KEY N    leaves N messages in a queue of the kernel, from CPU 0
  *   receive KEY N takes N of them, on CPU 1
  *   mutex         "waiter" waits ROUNDS times for a mutex that is held for HOLD_MS
  *   deadlock      two threads each wait for the other's mutex
  *   churn         makes more futex calls than a ring holds
- *   inode         two threads write to one file, and so fight for its lock
+ *   inode         "waiter" writes ROUNDS times to a file whose lock is held for HOLD_MS, and for
+ *                 LONG_MS in the last round
+ *
+ * Two tracers read the clock one after the other, and an emulated CPU may stall in between. LONG_MS
+ * dwarfs that, so that they can be compared.
  *
  * After a first word "held", it says "ready" and waits for a line before it begins.
  */
 #define _GNU_SOURCE
 #include <linux/futex.h>
+#include <linux/userfaultfd.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/msg.h>
 #include <sys/prctl.h>
@@ -24,7 +31,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 20, HOLD_MS = 20, MESSAGE_BYTES = 1100, WRITE_BYTES = 2 << 20 };
+enum { ROUNDS = 20, HOLD_MS = 20, LONG_MS = 2000, MESSAGE_BYTES = 1100, PAGE_BYTES = 4096 };
 
 #define CHECK(what) ((what) ? (void)0 : (perror(#what), exit(1)))
 
@@ -45,8 +52,8 @@ static long now_us(void) {
   return now.tv_sec * 1000000 + now.tv_nsec / 1000;
 }
 
-static void spin(void) {
-  for (long end = now_us() + 2 * HOLD_MS * 1000; now_us() < end;) {}
+static void spin(long ms) {
+  for (long end = now_us() + ms * 1000; now_us() < end;) {}
 }
 
 static pthread_t start(void *(*run)(void *)) {
@@ -84,7 +91,7 @@ static void *victim(void *unused) {
   return unused;
 }
 
-static void starve(void) {
+static void starve(long last_ms) {
   pin(0);
   CHECK(pipe(pipe_ends) == 0);
   pthread_t thread = start(victim);
@@ -93,7 +100,7 @@ static void starve(void) {
   for (int i = 0; i < ROUNDS; i++) {
     await_sleep(&other_tid, SYS_read);
     CHECK(write(pipe_ends[1], "x", 1) == 1);
-    spin();
+    spin(i + 1 < ROUNDS ? 2 * HOLD_MS : last_ms);
   }
   pthread_join(thread, NULL);
 }
@@ -182,25 +189,47 @@ static void deadlock(void) {
 }
 
 static int file;
-static pthread_barrier_t together;
+static char *pages;
 
-static void write_often(int cpu) {
-  static char bytes[WRITE_BYTES];
-  pin(cpu);
+/* A write holds the file's lock while it waits for the page that it copies from. */
+static void *holder(void *unused) {
   for (int i = 0; i < ROUNDS; i++) {
-    pthread_barrier_wait(&together);
-    for (int j = 0; j < 2; j++) CHECK(pwrite(file, bytes, sizeof bytes, 0) == sizeof bytes);
+    while (turn < i) usleep(1000);
+    CHECK(pwrite(file, pages + i * PAGE_BYTES, 1, 0) == 1);
   }
+  return unused;
 }
 
-static void *writer(void *unused) { return write_often(1), unused; }
+static void *writer(void *unused) {
+  prctl(PR_SET_NAME, "waiter");
+  other_tid = gettid();
+  for (int i = 0; i < ROUNDS; i++) {
+    await_work();
+    CHECK(pwrite(file, &i, 1, 0) == 1);
+    turn = i + 1;
+  }
+  return unused;
+}
 
 static void fight_for_inode(void) {
   file = memfd_create("shared", 0);
-  pthread_barrier_init(&together, NULL, 2);
-  pthread_t thread = start(writer);
-  write_often(0);
-  pthread_join(thread, NULL);
+  pages = mmap(NULL, ROUNDS * PAGE_BYTES, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  int faults = syscall(SYS_userfaultfd, 0);
+  struct uffdio_register all = {{(long)pages, ROUNDS * PAGE_BYTES}, UFFDIO_REGISTER_MODE_MISSING};
+  CHECK(ioctl(faults, UFFDIO_API, &(struct uffdio_api){UFFD_API}) == 0);
+  CHECK(ioctl(faults, UFFDIO_REGISTER, &all) == 0);
+  CHECK(pipe(pipe_ends) == 0);
+  pthread_t threads[] = {start(holder), start(writer)};
+  for (int i = 0; i < ROUNDS; i++) {
+    struct uffd_msg fault;
+    CHECK(read(faults, &fault, sizeof fault) == sizeof fault);
+    CHECK(write(pipe_ends[1], "x", 1) == 1);
+    await_sleep(&other_tid, SYS_pwrite64);
+    usleep((i + 1 < ROUNDS ? HOLD_MS : LONG_MS) * 1000);
+    struct uffdio_zeropage page = {{(long)pages + i * PAGE_BYTES, PAGE_BYTES}};
+    CHECK(ioctl(faults, UFFDIO_ZEROPAGE, &page) == 0);
+  }
+  for (int i = 0; i < 2; i++) pthread_join(threads[i], NULL);
 }
 
 int main(int argc, char **argv) {
@@ -212,7 +241,8 @@ int main(int argc, char **argv) {
   }
   if (argc == 4) pass_messages(!strcmp(argv[1], "send"), atoi(argv[2]), atoi(argv[3]));
   else if (argc != 2) return 2;
-  else if (!strcmp(argv[1], "starve")) starve();
+  else if (!strcmp(argv[1], "starve")) starve(2 * HOLD_MS);
+  else if (!strcmp(argv[1], "starve-long")) starve(LONG_MS);
   else if (!strcmp(argv[1], "mutex")) hold_mutex();
   else if (!strcmp(argv[1], "deadlock")) deadlock();
   else if (!strcmp(argv[1], "churn")) churn();
