@@ -1,4 +1,4 @@
-"""The manual's commands, links and tables. test_cookbook.py runs the cookbook."""
+"""The manual's commands, links and tables. test_cookbook.py and test_examples.py run the rest."""
 
 import re
 import shlex
