@@ -4,10 +4,12 @@ Each folder of tests/released holds one release's interface and samples. None of
 """
 
 import json
+import sys
 
 import pytest
 
 from harness.paths import ROOT, TRACECTL
+from harness.serve import start_serve
 from harness.tools import tool
 
 RELEASES = sorted(path.parent for path in (ROOT / "tests/released").glob("*/api.binpb"))
@@ -43,6 +45,32 @@ def test_every_verb_has_its_options(host, release):
     for verb in {verb for verb, _ in options}:
         present = host.run(TRACECTL, "__complete", verb, "-").stdout.split()
         assert {option for owner, option in options if owner == verb} <= set(present), verb
+
+
+def test_the_libraries_declare_all_that_they_did(host, release):
+    released = (release / "declarations.txt").read_text().splitlines()
+    present = host.run(sys.executable, "-m", "harness.declarations",
+                       env={"PYTHONPATH": str(ROOT / "tests/e2e")}).stdout.splitlines()
+    assert len(released) > 500 and [line for line in released if line not in present] == []
+
+    # Initialisers and calls rely on the order of members and parameters.
+    def data(lines):
+        members = {}
+        for line in lines:
+            kind, scope = line.split()[:2]
+            if kind in ("member", "enumerator"):
+                members.setdefault(scope, []).append(line)
+        return members
+    now = data(present)
+    for scope, members in data(released).items():
+        assert [line for line in now[scope] if line in members] == members
+
+
+def test_serve_has_its_routes(daemon, release):
+    serve = start_serve(daemon, "--allow-probes")
+    for method, path in map(str.split, (release / "routes.txt").read_text().splitlines()):
+        assert serve.request(path, method, unheard_of=1).status in (200, 400), path
+    assert serve.request("/api/unheard-of", unheard_of=1).status == 404
 
 
 def test_a_recording_gives_the_same_events(host, ctl, release):

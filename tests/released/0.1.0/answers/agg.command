@@ -1,0 +1,1 @@
+agg -i values.rec handle --by comm --histogram call.frame

@@ -1,0 +1,1 @@
+calls -i values.rec

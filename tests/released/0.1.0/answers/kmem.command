@@ -1,0 +1,1 @@
+kmem -i kmem.rec --limit 3

@@ -1,0 +1,1 @@
+lines parse --hits -x /srv/prog -i lines.rec

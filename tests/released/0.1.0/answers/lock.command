@@ -1,0 +1,1 @@
+lock -i lock.rec --limit 3

@@ -1,0 +1,1 @@
+sched -i sched.rec --limit 3

@@ -1,0 +1,1 @@
+stat -e page-faults -- /srv/prog

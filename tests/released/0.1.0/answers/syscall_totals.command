@@ -1,0 +1,1 @@
+syscalls -i syscalls.rec --summary --faults

@@ -1,0 +1,1 @@
+vars -x /srv/prog parse
