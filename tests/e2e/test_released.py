@@ -21,6 +21,16 @@ def records_of(answer):
     return [json.loads(line) for line in answer.read_text().splitlines()]
 
 
+def commands_of(release):
+    """By the file of its answer."""
+    return {path.with_suffix(".json"): path.read_text().split()
+            for path in release.glob("answers/*.command")}
+
+
+def is_offline(words):
+    return "-i" in words and "-x" not in words
+
+
 def leaves(value, path=""):
     """Each number, text and truth value, with the keys and indexes that lead to it."""
     if not isinstance(value, (dict, list)):
@@ -81,11 +91,10 @@ def test_a_recording_gives_the_same_events(host, ctl, release):
 def test_analyses_of_recordings_keep_their_keys(host, ctl, release):
     for recording in release.glob("*.rec"):
         host.install(recording)
-    commands = {path: path.read_text().split() for path in release.glob("answers/*.command")}
-    assert sum("-i" in words for words in commands.values()) >= 10
+    commands = {path: words for path, words in commands_of(release).items() if is_offline(words)}
+    assert len(commands) >= 9
     for path, words in commands.items():
-        if "-i" in words:
-            assert keys(records_of(path.with_suffix(".json"))) <= keys(ctl.json(*words).records)
+        assert keys(records_of(path)) <= keys(ctl.json(*words).records), words
 
 
 def test_the_state_and_the_configuration_open_whole(guest_6_1, release):
@@ -93,10 +102,10 @@ def test_the_state_and_the_configuration_open_whole(guest_6_1, release):
     guest.shell(f"mkdir -p /srv; cp -r {release}/state daemon.state; cp {release}/tracerd.toml .")
     guest.run("cp", guest.build("manual.c", "-O0", "-pthread"), "/srv/prog")
     ctl = guest.start_daemon("--config", guest.folder / "tracerd.toml").ctl
-    guest.run("/srv/prog")
 
     def states(verb, kind):
         return {each["name"]: each["state"] for each in ctl.json(verb).of_type(kind)}
+    guest.run("/srv/prog")
     assert states("list-probes", "probe").keys() == {"parsed", "declared"}
     assert states("list-recorders", "recorder") == {"requests": "recording",
                                                     "declared-recorder": "recording"}
@@ -109,7 +118,7 @@ def test_the_state_and_the_configuration_open_whole(guest_6_1, release):
     ctl.text("fetch-snapshot", snapshot["id"], "--output", "old.rec")
     assert ctl.json("script", "-i", "old.rec").values("request") == [
         "GET / HTTP/1.1", "GET /cart HTTP/1.1"]
-    for path in release.glob("answers/*.command"):
-        words = path.read_text().split()
-        if "-i" not in words:
-            assert keys(records_of(path.with_suffix(".json"))) <= keys(ctl.json(*words).records)
+    guest.install(release / "lines.rec")
+    for path, words in commands_of(release).items():
+        if not is_offline(words):
+            assert keys(records_of(path)) <= keys(ctl.json(*words).records), words
