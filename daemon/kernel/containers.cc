@@ -64,12 +64,12 @@ bool IsUnitName(std::string_view name) {
   return std::ranges::any_of(kSuffixes, [&](auto suffix) { return name.ends_with(suffix); });
 }
 
-// Such as ID, docker-ID.scope, libpod-ID or SLICE:cri-containerd:ID.
 bool LooksLikeContainerId(std::string_view word) {
   return word.size() >= kShortIdDigits && word.size() <= kIdDigits &&
          ConsistsOf(word, "0123456789abcdef");
 }
 
+// Such as ID, docker-ID.scope, libpod-ID or SLICE:cri-containerd:ID.
 std::string ContainerIdOf(std::string_view name) {
   if (name.ends_with(".scope")) name = name.substr(0, name.rfind('.'));
   const std::string_view id = name.substr(name.find_last_of("-:") + 1);

@@ -140,12 +140,13 @@ absl::Status Group::Write(const std::string& command) {
 // kprobe_profile names events without their group, so the name alone is unique too.
 std::string Group::NewEventName() { return fmt::format("e{:x}_{}", id_, ++events_defined_); }
 
-std::set<std::string> Group::RefusedAmong(const std::set<std::string>& places) {
+std::set<std::string> Group::RefusedAmong(ProbeKind kind, const std::set<std::string>& places) {
   const Definition trial(*this, NewEventName());
   std::set<std::string> refused;
   for (const std::string& place : places) {
-    const absl::Status status = Write(fmt::format("p:{}/{} {}", name_, trial.name(), place));
-    if (absl::IsInvalidArgument(status)) refused.insert(place);
+    const absl::Status status =
+        Write(fmt::format("{}:{}/{} {}", CommandLetter(kind), name_, trial.name(), place));
+    if (!status.ok() && !absl::IsResourceExhausted(status)) refused.insert(place);
   }
   return refused;
 }

@@ -63,8 +63,8 @@ class Group {
   absl::StatusOr<std::unique_ptr<Definition>> Define(ProbeKind kind,
                                                      std::span<const std::string> sites);
 
-  // Those of `places` at which the kernel takes no kprobe, as found by trying each.
-  std::set<std::string> RefusedAmong(const std::set<std::string>& places);
+  // Those of `places` at which the kernel takes no such probe, as found by trying each.
+  std::set<std::string> RefusedAmong(ProbeKind kind, const std::set<std::string>& places);
 
  private:
   friend class Definition;

@@ -23,7 +23,7 @@ absl::StatusOr<std::unique_ptr<Source>> Source::Open(SourcePlan plan, const capt
          .filter = channel.kernel_filter,
          .place_everywhere = plan.user_space && !features.stable_inheritance.available});
     if (channel.sampler != nullptr) requests.back() = channel.sampler->Request();
-    if (plan.stack_tap != nullptr) plan.stack_tap->Extend(requests.back());
+    if (plan.stack_tap != nullptr) plan.stack_tap->Extend(requests.back(), target);
     requests.back().attributes.sample_type |= watch.sample_type();
     channel.layout = perf::SampleLayout::Of(requests.back().attributes);
   }
@@ -97,7 +97,7 @@ tracefs::ProbeHit* Source::DecodeAhead(const perf::Record& record, uint32_t requ
   if (channels[request].sampler != nullptr) return nullptr;  // there is next to nothing to decode
   std::unique_ptr<Decoder>& decoder = channels[request].decoders[worker];
   if (decoder == nullptr) decoder = channels[request].make_decoder().value_or(nullptr);
-  return decoder != nullptr ? decoder->Decode(record.body) : nullptr;
+  return decoder != nullptr ? decoder->Decode(channels[request].RawOf(record)) : nullptr;
 }
 
 void Source::OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeHit* decoded) {
@@ -117,9 +117,10 @@ void Source::OnRecord(const perf::Record& record, Origin origin, tracefs::ProbeH
     return channel.usage.back().records.Add(1);
   }
   if (channel.sampler != nullptr) return OnSample(record, origin);
-  if (auto* hit = decoded != nullptr ? decoded : channel.decoders[0]->Decode(record.body)) {
+  const std::string_view raw = channel.RawOf(record);
+  if (auto* hit = decoded != nullptr ? decoded : channel.decoders[0]->Decode(raw)) {
     channel.usage[hit->probe].records.Add(1);
-    channel.usage[hit->probe].bytes.Add(record.body.size());
+    channel.usage[hit->probe].bytes.Add(raw.size());
     if (!calls.empty() && !(IsEvent(channel.role, record, *hit) && CoversCpu(cpu))) return;
     return Deliver(record, cpu, late, hit->probe, hit->cells);
   }

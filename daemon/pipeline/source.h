@@ -71,6 +71,14 @@ struct Channel {
   std::shared_ptr<const counters::Sampler> sampler;
   std::vector<event::Cell> cells;
   perf::SampleLayout layout;  // set by Source::Open()
+
+  // A record that holds its own stack has that before its raw data.
+  std::string_view RawOf(const perf::Record& record) const {
+    if ((layout.sample_type & PERF_SAMPLE_CALLCHAIN) == 0) [[likely]] {
+      return record.body;
+    }
+    return perf::ParseSample(record, layout).value_or(perf::Sample()).raw;
+  }
 };
 
 struct SourcePlan {

@@ -10,13 +10,18 @@ constexpr size_t kFunctionOffset = 8;
 
 }  // namespace
 
-void StackTap::Extend(capture::EventRequest& request) {
+void StackTap::Extend(capture::EventRequest& request, const capture::Target& target) {
   perf_event_attr& attributes = request.attributes;
-  const bool wanted = plan_.channels[layouts_.size()].wanted;
+  const StackPlan::Channel& channel = plan_.channels[layouts_.size()];
   Layout& layout = layouts_.emplace_back();
-  if (!wanted) return;
-  layout.has_own = attributes.type != PERF_TYPE_TRACEPOINT;
-  layout.has_twin = !layout.has_own || (plan_.options.whole() && stacks::CanHaveTwin(attributes));
+  if (!channel.wanted) return;
+  if (attributes.type == PERF_TYPE_TRACEPOINT) {
+    layout.has_own = channel.reaches_other_task && target.per_task();
+    layout.has_twin = !layout.has_own;
+  } else {
+    layout.has_own = true;
+    layout.has_twin = plan_.options.whole() && stacks::CanHaveTwin(attributes);
+  }
   if (layout.has_twin) request.twin = stacks::TwinOf(attributes, plan_.options);
   if (layout.has_own)
     stacks::AddStack(layout.has_twin ? stacks::Options() : plan_.options, attributes);
@@ -65,8 +70,7 @@ void StackTap::OnRecord(const perf::Record& record, Origin origin) {
                         .time_ns = record.time_ns,
                         .after_ns = distrusted_until_ns_,
                         .raw = sample->raw,
-                        .address = has_address ? std::optional(sample->address) : std::nullopt,
-                        .may_follow = plan_.channels[channel_].twin_may_follow});
+                        .address = has_address ? std::optional(sample->address) : std::nullopt});
 }
 
 const stacks::Capture* StackTap::CaptureOf(const perf::Record& record, uint32_t probe) {

@@ -21,7 +21,9 @@ struct StackPlan {
   struct Channel {
     bool wanted = true;  // whether its records can become events
     bool retprobe = false;
-    bool twin_may_follow = false;  // see stacks::TwinKey
+    // A kernel may also hand its hits to the events of the task that they are about, and then
+    // writes a twin before or after its event. So there it could be taken for that of a neighbour.
+    bool reaches_other_task = false;
   };
 
   stacks::Options options;
@@ -39,7 +41,7 @@ class StackTap {
   StackTap(StackPlan plan, MappingWatch& mappings) : plan_(std::move(plan)), mappings_(mappings) {}
 
   // Makes a channel's request capture stacks. Call it for each in turn.
-  void Extend(capture::EventRequest& request);
+  void Extend(capture::EventRequest& request, const capture::Target& target);
 
   // Opens what it needs besides those requests.
   absl::Status Open(const capture::Target& target, kernel::Kernel& kernel, capture::Rings& rings);

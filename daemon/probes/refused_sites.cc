@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 #include <string>
 
 #include "lib/base/text.h"
+#include "lib/plan/site_role.h"
 #include "lib/tracefs/definition.h"
 
 namespace tracerd::probes {
@@ -15,20 +17,20 @@ namespace {
 constexpr char kReason[] = "the kernel refuses a probe there";
 constexpr size_t kMaxNamed = 10;
 
+// Those of entries and those of returns, which the kernel judges apart.
+using Places = std::array<std::set<std::string>, 2>;
+
 std::string KernelPlace(const internal::ResolvedSite& site) {
   return tracefs::PlaceOf(site, "").value_or("");
 }
 
-bool MakesEvent(const internal::ResolvedSite& site) {
-  return site.role() == internal::SITE_ROLE_HIT || site.role() == internal::SITE_ROLE_RETURN ||
-         site.role() == internal::SITE_ROLE_TAIL_RETURN;
-}
+bool MakesEvent(const internal::ResolvedSite& site) { return plan::MakesEvents(site.role()); }
 
-void Uncover(const std::set<std::string>& refused, internal::ResolvedProbe& probe) {
+void Uncover(const Places& refused, internal::ResolvedProbe& probe) {
   v1::Probe& info = *probe.mutable_info();
   std::set<std::string> locations;
   for (int i = std::min(probe.sites_size(), info.sites_size()); i-- > 0;) {
-    if (!refused.contains(KernelPlace(probe.sites(i)))) continue;
+    if (!refused[probe.sites(i).retprobe()].contains(KernelPlace(probe.sites(i)))) continue;
     locations.insert(info.sites(i).location());
     info.mutable_sites()->DeleteSubrange(i, 1);
     probe.mutable_sites()->DeleteSubrange(i, 1);
@@ -44,12 +46,15 @@ void Uncover(const std::set<std::string>& refused, internal::ResolvedProbe& prob
 
 std::vector<internal::ResolvedProbe> WithoutRefusedSites(
     std::vector<internal::ResolvedProbe> probes, kernel::Group& group) {
-  std::set<std::string> places;
+  Places places;
   for (const internal::ResolvedProbe& probe : probes) {
-    for (const internal::ResolvedSite& site : probe.sites()) places.insert(KernelPlace(site));
+    for (const internal::ResolvedSite& site : probe.sites()) {
+      places[site.retprobe()].insert(KernelPlace(site));
+    }
   }
-  const std::set<std::string> refused = group.RefusedAmong(places);
-  if (refused.empty()) return {};
+  const Places refused = {group.RefusedAmong(kernel::ProbeKind::kEntry, places[0]),
+                          group.RefusedAmong(kernel::ProbeKind::kKernelReturn, places[1])};
+  if (refused == Places()) return {};
 
   std::vector<internal::ResolvedProbe> kept;
   std::vector<std::string> left_out;

@@ -47,8 +47,7 @@ bool MayBeMixedUp(const perf_event_attr& attributes) {
 
 bool CanHaveTwin(const perf_event_attr& attributes) {
   return attributes.freq == 0 && attributes.sample_period == 1 &&
-         (attributes.type == PERF_TYPE_TRACEPOINT ||
-          (IsSoftwareOccurrence(attributes) && SoftwareEventsStayApart()));
+         IsSoftwareOccurrence(attributes) && SoftwareEventsStayApart();
 }
 
 perf_event_attr TwinOf(const perf_event_attr& event, const Options& options) {
@@ -67,7 +66,8 @@ void AddStack(const Options& options, perf_event_attr& event) {
   event.sample_type |= PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER;
   event.sample_regs_user |= options.whole() ? kUnwindRegisters : uint64_t{1} << PERF_REG_X86_IP;
   event.exclude_callchain_user = 1;  // the kernel would follow frame pointers
-  event.sample_max_stack = options.whole() && options.kernel ? 0 : 1;
+  const uint16_t leaf_frames = event.type == PERF_TYPE_TRACEPOINT ? kLeafKernelFrames : 1;
+  event.sample_max_stack = options.whole() && options.kernel ? 0 : leaf_frames;
   if (!options.whole()) return;
   event.sample_type |= PERF_SAMPLE_STACK_USER;
   event.sample_stack_user = options.bytes;

@@ -30,7 +30,7 @@ absl::StatusOr<Options> ReadOptions(const v1::SubscribeRequest& request, bool ma
 // Whether this kernel mixes up the samples of two such events in one task.
 bool MayBeMixedUp(const perf_event_attr& attributes);
 
-// Whether a second event with these attributes fires at the very same moments.
+// For a counter event: whether a second with these attributes fires at the very same moments.
 bool CanHaveTwin(const perf_event_attr& attributes);
 
 // An event that writes the stack of each hit of `event`, with enough of that hit to recognise it.

@@ -15,7 +15,6 @@ constexpr size_t kHurriedBytes = size_t{1} << 20;
 constexpr uint64_t kLeadNs = 2 * kNsPerMs;
 constexpr uint64_t kStalledLeadNs = 5 * kNsPerSecond;
 constexpr int kLastFew = 16;
-constexpr uint64_t kLagNs = 50'000;
 
 // Other streams' twins of the same hit, and those of interrupts, lie in between.
 constexpr int kMaxNeighbours = 256;
@@ -57,21 +56,13 @@ void TwinStore::Add(std::string_view bytes, std::deque<Entry>& lane) {
 std::shared_ptr<const RawStack> TwinStore::Take(const TwinKey& key) {
   if (key.cpu >= lanes_.size()) return nullptr;
   std::deque<Entry>& lane = lanes_[key.cpu];
-  const auto take = [this](Entry& entry) {
-    entry.bytes -= entry.stack->bytes();
-    bytes_ -= entry.stack->bytes();
-    return std::move(entry.stack);
-  };
-  const auto after = std::ranges::upper_bound(lane, key.time_ns, {}, &Entry::time_ns);
-  auto entry = after;
+  auto entry = std::ranges::upper_bound(lane, key.time_ns, {}, &Entry::time_ns);
   for (int i = 0; i < kMaxNeighbours && entry != lane.begin(); ++i) {
     if (!(--entry)->Matches(key)) continue;
-    if (entry->stack != nullptr) return take(*entry);
-    break;  // it is that of the hit before
-  }
-  for (entry = after; key.may_follow && entry != lane.end(); ++entry) {
-    if (entry->time_ns > key.time_ns + kLagNs) break;
-    if (entry->Matches(key) && entry->stack != nullptr) return take(*entry);
+    if (entry->stack == nullptr) break;  // it is that of the hit before
+    entry->bytes -= entry->stack->bytes();
+    bytes_ -= entry->stack->bytes();
+    return std::move(entry->stack);
   }
   return nullptr;
 }

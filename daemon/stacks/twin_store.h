@@ -28,8 +28,6 @@ struct TwinKey {
   uint64_t after_ns = 0;  // a twin from before then may be that of an event which was not seen
   std::string_view raw;
   std::optional<uint64_t> address;
-  // The kernel writes the twin second where it hands a hit to the events of the task that is woken.
-  bool may_follow = false;
 };
 
 // Belongs to one thread.

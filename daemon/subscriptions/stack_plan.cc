@@ -5,13 +5,10 @@
 #include <set>
 #include <string>
 
+#include "lib/plan/site_role.h"
+
 namespace tracerd::subscriptions {
 namespace {
-
-bool MakesEvents(internal::SiteRole role) {
-  return role == internal::SITE_ROLE_HIT || role == internal::SITE_ROLE_RETURN ||
-         role == internal::SITE_ROLE_TAIL_RETURN;
-}
 
 // The kernel also hands these to the events of the task that they are about.
 bool ReachesOtherTask(const std::string& name) {
@@ -58,8 +55,9 @@ void PlanStacks(const Unit& unit, stacks::Options options, PlannedUnit& planned)
                       : is_sample ? 0
                                   : 0.5;
   for (size_t i = 0; i < planned.plan.channels.size(); ++i) {
-    const bool wanted = MakesEvents(planned.plan.channels[i].role);
-    plan.channels.push_back({.wanted = wanted, .twin_may_follow = ReachesOtherTask(unit.names[0])});
+    const bool wanted = tracerd::plan::MakesEvents(planned.plan.channels[i].role);
+    plan.channels.push_back(
+        {.wanted = wanted, .reaches_other_task = ReachesOtherTask(unit.names[0])});
     for (Price& price : planned.prices[i]) price.stacks = wanted ? cost : 0;
   }
   if (unit.build != nullptr) AddProbes(unit, planned, plan);

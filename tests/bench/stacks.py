@@ -29,7 +29,7 @@ def _count_samples(lab: Lab) -> int:
 
 
 def _ours(lab: Lab, program: Path, rate_hz: int, verb: str, output: Path) -> tuple[float, float]:
-    """Returns the CPU time of a fresh daemon, its worker and tracectl, and the part that unwinds."""
+    """The CPU time of a fresh daemon, its worker and tracectl, and the part that unwinds."""
     with lab.daemon() as daemon:
         load = lab.spawn(program, "wait", 1, "work-ms", WORK_MS, cpu=LOAD_CPU,
                          stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)

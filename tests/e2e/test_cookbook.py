@@ -27,7 +27,9 @@ class Operator:
 
     def __init__(self, machine):
         self.machine = machine
-        self.daemon = machine.start_daemon()
+        # On a busy or emulated machine, the overhead guard could pause a probe over its one hit.
+        machine.shell("""printf '%s\\n' 'version = 1' 'budget = "off"' >tracerd.toml""")
+        self.daemon = machine.start_daemon("--config", machine.folder / "tracerd.toml")
         self.env = {"PATH": f"{BIN_DIR}:/usr/bin", "TRACECTL_SOCKET": str(self.daemon.socket)}
         machine.build("manual.c", "-O0", "-pthread", name="prog")
 

@@ -112,6 +112,9 @@ class Scene:
         self.daemons = [self.start_daemon(host, "--listen", f"{address}:7443")
                         for host, address in (("web1", "127.0.0.2"), ("web2", "127.0.0.3"))]
         self.env = {"PATH": self.env["PATH"], "TRACECTL_CERT": f"{self.guest.folder}/tls/alice.crt"}
+        # The first handshakes in a guest can take longer than tracectl waits.
+        greet = "tracectl --host web1:7443,web2:7443 status"
+        wait_until(lambda: self.run(greet, status=None).status == 0, "both hosts answer")
 
     def watch(self, command, cgroup):
         """Has the server work once the command is armed, and then presses Ctrl-C."""
@@ -135,7 +138,7 @@ class Scene:
         return result
 
     def adapt(self, command):
-        """The guest cannot write to /usr, and would take minutes over Go's tools and all headers."""
+        """The guest cannot write to /usr, and would take minutes over Go and all headers."""
         command = re.sub(r"(/usr)?/bin/(web|app)\b", "./server", command)
         command = re.sub(r" && go tool .*| &$| --duration 10s", "", command)
         command = re.sub(r"(include[ /]linux)", r"\1/can", command)

@@ -2,6 +2,7 @@
 
 import re
 
+from harness.process import wait_until
 from harness.stacks import build_callers, functions, up_to_main
 
 
@@ -36,6 +37,7 @@ def test_a_wakeup_has_its_waker_s_stack(guest):
     out = stream.stop()
     assert out.events and "stacks_dropped" not in out.summary
     assert all("try_to_wake_up" in functions(event, kernel=True) for event in out.events)
+    assert all(woken > 0 for woken in out.values("pid")) and set(out.values("target_cpu")) <= {0, 1}
 
 
 def test_the_whole_machine_with_a_program_on_an_overlay(guest):
@@ -59,8 +61,13 @@ def test_the_kernel_s_debug_file_gives_lines(guest_6_1):
     script = (f"mount -t tmpfs none /usr/lib/debug; mkdir {folder}; "
               f'ln -s {guest.kernel.vmlinux} {folder}/vmlinux-$(uname -r); exec "$@"')
     daemon = guest.start_daemon(wrapper=["unshare", "--mount", "sh", "-ec", script, "sh"])
-    event = daemon.ctl.json("trace", "--stack", "raw_syscalls:sys_enter", "--",
-                            build_callers(guest), "seek", 1).events[-1]
+    program = build_callers(guest)
+
+    def named_event():  # a guest may take longer over that file than a batch waits for its names
+        last = daemon.ctl.json("trace", "--stack", "raw_syscalls:sys_enter", "--",
+                               program, "seek", 1).events[-1]
+        return last.get("stack_cut") != "dropped" and last
+    event = wait_until(named_event, "the worker has read the debug file")
     [frame] = [frame for frame in event["stack"] if frame.get("function") == "do_syscall_64"]
     assert frame["file"].endswith("arch/x86/entry/common.c") and frame["line"] > 0
     assert any(frame.get("kernel") and frame.get("inlined") for frame in event["stack"])

@@ -4,16 +4,15 @@
 
 #include <algorithm>
 
+#include "lib/plan/site_role.h"
+
 namespace tracerd::symbols {
 
 using arch::Flow;
 using arch::Hazard;
 using arch::Instruction;
 
-bool MakesEvent(const Site& site) {
-  return site.role == internal::SITE_ROLE_HIT || site.role == internal::SITE_ROLE_RETURN ||
-         site.role == internal::SITE_ROLE_TAIL_RETURN;
-}
+bool MakesEvent(const Site& site) { return plan::MakesEvents(site.role); }
 
 Site MovedPastPrologue(Site entry) {
   entry.address = std::exchange(entry.after_prologue, 0);

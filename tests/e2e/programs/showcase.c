@@ -32,7 +32,9 @@ int handle(struct request *req, int *ports, int i) {
 }
 
 void burn(void) {
-  for (clock_t end = clock() + CLOCKS_PER_SEC / 5; clock() < end;) {
+  // In a guest, the clock also runs while the host does something else.
+  clock_t end = clock() + CLOCKS_PER_SEC / 5;
+  for (int round = 0; round < 200 || clock() < end; round++) {
     for (volatile int i = 0; i < 100000; i++) {}
   }
 }

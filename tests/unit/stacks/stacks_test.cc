@@ -64,13 +64,6 @@ TEST_F(TwinStoreTest, AnEventWhoseTwinWasLostTakesNoOther) {
   EXPECT_EQ(Take({.time_ns = 32}), 3U);
 }
 
-TEST_F(TwinStoreTest, SomeTwinsFollowTheirEvents) {
-  Write({TwinRecord(11, 1), TwinRecord(21, 2), TwinRecord(1'000'000, 3)});
-  EXPECT_EQ(Take({.time_ns = 10, .may_follow = true}), 1U);
-  EXPECT_EQ(Take({.time_ns = 20, .may_follow = true}), 2U);
-  EXPECT_EQ(Take({.time_ns = 30, .may_follow = true}), 0U);
-}
-
 TEST_F(TwinStoreTest, ATwinOutlastsAStallOfItsCpuBeforeTheEvent) {
   constexpr uint64_t kResumedNs = 50'000'000;
   Write({TwinRecord(10, 1)});

@@ -45,8 +45,8 @@ OWN_FRAME void raiser(void) { signal(SIGUSR1, handler); raise(SIGUSR1); sink++; 
 OWN_FRAME void* threaded(void* unused) { leaf(0); return unused; }
 OWN_FRAME void seeker(long n) { while (n-- > 0) lseek(-1, 4242, SEEK_SET); }
 OWN_FRAME void spin(long n) { while (n-- > 0) sink++; }
-OWN_FRAME void heavy(void) { spin(300000); sink++; }
-OWN_FRAME void light(void) { spin(100000); sink++; }
+OWN_FRAME void heavy(long turns) { spin(3 * turns); sink++; }
+OWN_FRAME void light(long turns) { spin(turns); sink++; }
 
 OWN_FRAME void clock_reader(void) {
   struct timespec now;
@@ -94,7 +94,10 @@ int main(int count, char** words) {
     ON("signal") raiser();
     ON("thread") pthread_create(&thread, 0, threaded, 0), pthread_join(thread, 0);
     ON("seek") seeker(n);
-    ON("work-ms") while (clock() < end) heavy(), light();
+    ON("work-ms") while (clock() < end) {
+      const long turns = 70000 + rand() % 60000;  // uneven, so never in step with the samples
+      heavy(turns), light(turns);
+    }
     ON("clock-ms") while (clock() < end) clock_reader();
     ON("plugin") through_plugin(word);
     ON("compiled") through_compiled(word);
