@@ -260,3 +260,10 @@ def test_counters_as_a_metric(host, daemon, puppet):
     puppet.exit()
     wait_until(lambda: listed(ctl) == {"counted": "ended"}, "the metric ends")
     assert counts(metric_values(ctl, "counted")) == wanted | {"hit": 1000}
+
+
+def test_int64_quotes_the_sums(ctl, probed):
+    ctl.text("add-metric", "sums", "hit", "--value", "n")
+    probed.do("hit", 1, 3)
+    (metric,) = ctl.json("show-metrics", "--int64", "string").of_type("metric")
+    assert metric["values"]["series"][0]["values"]["n"]["sum"] == "6"

@@ -16,6 +16,7 @@ from harness.api import Api
 from harness.paths import ROOT, TRACECTL
 from harness.process import wait_until
 from harness.puppet import HIT
+from harness.stacks import build_callers
 
 PIP = ["-m", "pip", "--quiet", "--no-cache-dir", "--disable-pip-version-check"]
 OFFLINE = ["--no-index", "--no-build-isolation"]
@@ -188,6 +189,15 @@ def test_it_installs_from_a_git_url(host):
     python = install(host.folder, f"git+file://{host.folder}/repository#subdirectory=client/python")
     assert list(host.folder.glob("env/lib/*/site-packages/tracerd/py.typed"))
     run_example(host, python, examples("python.md")[0])
+
+
+def test_events_have_their_stacks(host, connect, daemon):
+    program = build_callers(host)
+    stream = connect(daemon.socket).subscribe("leaf", file=program, stack=True, count=2)
+    host.run(program, "alternate", 2)
+    assert [([frame.function for frame in event.stack[:3]], event.stack[0].line, event.stack_cut)
+            for event in stream] == [(["leaf", caller, "main"], 21, None)
+                                     for caller in ("even", "odd")]
 
 
 def test_events_are_python_values(tracerd, connect, daemon, puppet):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.fleet import Fleet
 from harness.process import wait_until
 from harness.stacks import build_callers, functions, up_to_main
 
@@ -123,3 +124,15 @@ def test_files_are_let_go_with_the_stream(host, daemon, program):
     daemon.ctl.json("trace", "--stack", "syscalls:sys_enter_lseek", "--", program, "seek", 1)
     wait_until(lambda: str(program) not in host.run(
         "ls", "-l", f"/proc/{daemon.process.pid}/fd", status=None).stdout, "the file is closed")
+
+
+def test_the_stacks_of_several_hosts_stay_with_their_events(host, program):
+    fleet = Fleet(host)
+    addresses = [fleet.start(name)[1] for name in "ab"]
+    process, stream = start(host, fleet.ctl(*addresses), program, "alternate", 50)
+    process.close_stdin()
+    events = stream.wait().events
+    for address in addresses:
+        assert [(event["fields"]["n"], up_to_main(event)) for event in events
+                if event["host"] == address] == [
+            (n, f"main;{'odd' if n % 2 else 'even'};leaf") for n in range(50)]
