@@ -130,7 +130,7 @@ def test_filter_and_pause(page, daemon, probed):
     page.wait_for("#coverage", "No events yet")
     probed.do("hit", 1, 3)
     page.wait_for_texts(FIELDS, 'n=3 parity="odd" square=9')
-    page.wait_for("#tile-events-detail", "that pass the filter")
+    page.wait_for("#tile-events-detail", "2 filtered out")
 
     page.click("#pause")
     probed.do("hit", 6, 2)

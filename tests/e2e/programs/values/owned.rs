@@ -1,5 +1,11 @@
 // Rust values: strings, slices, tuples and enums.
-use std::hint::black_box;
+
+// Like that of std::hint, which Debian 12's rustc lacks.
+#[inline]
+fn black_box<T>(mut value: T) -> T {
+    unsafe { std::arch::asm!("/* {0} */", in(reg) &mut value) };
+    value
+}
 
 struct Order {
     name: String,
