@@ -172,9 +172,11 @@ class Resolver::State {
   }
 
   absl::StatusOr<Parcel> Ask(const Question& question, Broker& broker, const Rights& rights) {
-    absl::StatusOr<Parcel> parcel =
-        rights.confined ? ConfinedSupervisor(*rights.confined)->Ask(question, broker)
-                        : supervisor_.Ask(question, broker);
+    Parcel asked;
+    *asked.message.mutable_question() = question;
+    absl::StatusOr<Parcel> parcel = rights.confined
+                                        ? ConfinedSupervisor(*rights.confined)->Ask(asked, broker)
+                                        : supervisor_.Ask(asked, broker);
     if (rights.kernel || (parcel.ok() && parcel->message.answer().has_file())) return parcel;
     if (absl::IsNotFound(parcel.status()) && question.scope().file().empty()) {
       return NotFound(ReasonOf(parcel.status()),

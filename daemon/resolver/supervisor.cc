@@ -173,12 +173,6 @@ absl::Status Supervisor::ExplainLoss(const absl::Status& status,
                                    file, signal != nullptr ? signal : "it gave up"));
 }
 
-absl::StatusOr<Parcel> Supervisor::Ask(const internal::Question& question, Broker& broker) {
-  Parcel asked;
-  *asked.message.mutable_question() = question;
-  return Ask(asked, broker);
-}
-
 absl::StatusOr<Parcel> Supervisor::Ask(const Parcel& asked, Broker& broker) {
   const std::lock_guard turn(turn_);
   if (!reaper_.joinable()) reaper_ = std::thread([this] { EndWorkerWhenIdle(); });

@@ -28,9 +28,7 @@ class Supervisor {
   Supervisor(std::string cache_dir, std::unique_ptr<Child> worker);
   ~Supervisor();
 
-  // The worker's answer, not yet checked, or its error.
-  absl::StatusOr<Parcel> Ask(const internal::Question& question, Broker& broker);
-  // The same for a question that is too large to copy.
+  // The worker's answer to the question in `asked`, not yet checked, or its error.
   absl::StatusOr<Parcel> Ask(const Parcel& asked, Broker& broker);
 
   std::optional<std::string> Activity() const;
