@@ -12,7 +12,7 @@ constexpr size_t kMinSharedBytes = size_t{512} << 10;
 constexpr size_t kChunkRecords = 512;
 constexpr size_t kRoundRecords = 32 * kChunkRecords;
 
-// The crew is halved after this long without a ring that is half full.
+// After this long without a ring that is half full, the crew is halved and spare room is freed.
 constexpr uint64_t kCalmNs = 5 * kNsPerSecond;
 
 bool Holds(std::string_view whole, std::string_view part) {
@@ -35,11 +35,17 @@ void Dispatcher::RemoveRoute(uint64_t event_id) {
 void Dispatcher::Rest() {
   crew_.Resize(1);
   merger_ = {};
+  FreeSpareRoom();
+}
+
+void Dispatcher::FreeSpareRoom() {
+  merger_.Shrink();
+  if (workers() > 1) return;
   round_ = std::vector<Merger::Ref>();
   chunks_ = std::vector<Chunk>();
 }
 
-void Dispatcher::AdjustCrew(std::span<const RingToDrain> rings, uint64_t now_ns) {
+void Dispatcher::FitToLoad(std::span<const RingToDrain> rings, uint64_t now_ns) {
   size_t bytes = 0;
   bool behind = false;
   for (const RingToDrain& ring : rings) {
@@ -50,11 +56,12 @@ void Dispatcher::AdjustCrew(std::span<const RingToDrain> rings, uint64_t now_ns)
   behind = behind && bytes >= kMinSharedBytes;
   if (!behind && now_ns < shrink_ns_) return;
   crew_.Resize(std::clamp<size_t>(behind ? 2 * workers() : workers() / 2, 1, max_workers_));
+  if (!behind) FreeSpareRoom();
   shrink_ns_ = now_ns + kCalmNs;
 }
 
 void Dispatcher::Drain(std::span<RingToDrain> rings, uint64_t now_ns) {
-  AdjustCrew(rings, now_ns);
+  FitToLoad(rings, now_ns);
   for (const RingToDrain& ring : rings) merger_.AddCpu(ring.cpu);
   const auto drain = [&](size_t index, size_t /*worker*/) {
     rings[index].loss_ns = merger_.Drain(rings[index].cpu, *rings[index].cursor, rings[index].wide);

@@ -99,7 +99,8 @@ class Dispatcher {
 
   Route Find(uint64_t event_id, Router& router) const;
   void Hand(const perf::Record& record, Route route, uint32_t cpu, tracefs::ProbeHit* decoded);
-  void AdjustCrew(std::span<const RingToDrain> rings, uint64_t now_ns);
+  void FitToLoad(std::span<const RingToDrain> rings, uint64_t now_ns);
+  void FreeSpareRoom();
   void Decode(std::span<const Merger::Ref> refs, size_t worker, Chunk& chunk) const;
   void EmitWithCrew(uint64_t until_ns);
 

@@ -7,6 +7,11 @@ namespace {
 constexpr size_t kLargestRecordBytes = 8192 + 128;
 constexpr size_t kLargestWideBytes = 65536;
 
+// A lane may keep this much, or this many times what it needs, so that a load which wavers does not
+// allocate again and again.
+constexpr size_t kSpareBytes = size_t{64} << 10;
+constexpr size_t kSpareFactor = 4;
+
 }  // namespace
 
 void Merger::Lane::DropEmitted() {
@@ -27,6 +32,7 @@ std::optional<uint64_t> Merger::Drain(uint32_t cpu, perf::RingCursor& ring, bool
   lane.DropEmitted();
   const size_t start = lane.size;
   lane.size += available;
+  lane.peak_size = std::max(lane.peak_size, lane.size);
   if (lane.bytes.size() < lane.size) lane.bytes.resize(lane.size);
   const size_t least_free = ring.Consume({lane.bytes.data() + start, available});
 
@@ -67,6 +73,26 @@ bool Merger::HasNarrowRecords() const {
     if (lanes_[index].HasRecordBy(UINT64_MAX)) return true;
   }
   return false;
+}
+
+void Merger::Shrink() {
+  for (Lane& lane : lanes_) {
+    // A ring that has fallen silent would keep its last records for ever.
+    if (lane.peak_size == 0) lane.DropEmitted();
+    const size_t needed = std::max(std::exchange(lane.peak_size, 0), lane.size);
+    if (lane.bytes.capacity() <= std::max(kSpareFactor * needed, kSpareBytes)) continue;
+    lane.bytes.resize(needed);
+    lane.bytes.shrink_to_fit();
+    lane.entries.shrink_to_fit();
+  }
+}
+
+size_t Merger::CapacityBytes() const {
+  size_t total = 0;
+  for (const Lane& lane : lanes_) {
+    total += lane.bytes.capacity() + lane.entries.capacity() * sizeof(Entry);
+  }
+  return total;
 }
 
 }  // namespace tracerd::pipeline

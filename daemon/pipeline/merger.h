@@ -46,6 +46,13 @@ class Merger {
   // Whether any wait to be emitted that are not from a wide ring.
   bool HasNarrowRecords() const;
 
+  // Frees the room of each ring that has needed far less of it since the last call. To Ref and
+  // Peek(), this is like draining that ring.
+  void Shrink();
+
+  // The room that is held for records, used or not.
+  size_t CapacityBytes() const;
+
  private:
   struct Entry {
     uint64_t time_ns;
@@ -55,6 +62,7 @@ class Merger {
   struct alignas(64) Lane {
     std::vector<char> bytes;  // in use up to `size`
     size_t size = 0;
+    size_t peak_size = 0;        // after any Drain() since the last Shrink()
     std::vector<Entry> entries;  // sorted; those before `next` have been emitted
     size_t next = 0;
 

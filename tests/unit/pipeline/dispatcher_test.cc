@@ -75,8 +75,10 @@ TEST(Dispatcher, TakesMoreThreadsWhileBehindAndKeepsTheOrder) {
   EXPECT_EQ(pass(30'000, 1), 4U);
   EXPECT_EQ(pass(30'000, 1), 4U);
   EXPECT_EQ(collector.decoded_ahead, 90'000U);
+  const size_t busy_bytes = dispatcher.merger().CapacityBytes();
   EXPECT_EQ(pass(1000, 100), 2U);
   EXPECT_EQ(pass(1000, 200), 1U);
+  EXPECT_LT(dispatcher.merger().CapacityBytes(), busy_bytes / 10);
   dispatcher.Emit(written);
   EXPECT_EQ(collector.handled, written);
 }

@@ -101,6 +101,37 @@ TEST(Merger, EmitsEveryRecordOnceAndInTimeOrder) {
   }
 }
 
+TEST(Merger, FreesTheRoomOfABacklogAndKeepsWhatWaits) {
+  FakeRing ring(1 << 22);
+  perf::RingCursor cursor = ring.cursor();
+  Merger merger;
+  merger.AddCpu(0);
+  uint64_t written = 0, emitted = 0;
+  const auto emit = [&](uint64_t until_ns) {
+    merger.Emit(until_ns, SIZE_MAX, [&](Merger::Ref ref) {
+      perf::Record record;
+      ASSERT_TRUE(perf::ParseRecord(ref.bytes, record));
+      ASSERT_EQ(record.time_ns, ++emitted);
+    });
+  };
+  const auto pass = [&](int records) {
+    for (int i = 0; i < records; ++i) EXPECT_TRUE(ring.WriteSample(1, ++written));
+    EXPECT_FALSE(merger.Drain(0, cursor));
+    emit(written - 5);
+    merger.Shrink();
+    return merger.CapacityBytes();
+  };
+  // After the backlog the ring trickles, and the next time it falls silent.
+  for (const int later : {10, 0}) {
+    const size_t full = pass(50'000);
+    EXPECT_GT(full, 50'000U * 48);
+    EXPECT_GE(pass(20'000), full);
+    EXPECT_LT(pass(later), 2048U);
+  }
+  emit(written);
+  EXPECT_EQ(emitted, written);
+}
+
 TEST(Merger, SuspectsALossAfterTheLastRecordOfAFullRing) {
   FakeRing ring(1 << 15);
   uint64_t time_ns = 1;
