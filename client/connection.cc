@@ -125,7 +125,9 @@ class Connection::Channel {
       if (state == GRPC_CHANNEL_READY) return absl::OkStatus();
       if (steady_clock::now() >= deadline) return NoAnswer(*tls());
       if (state == GRPC_CHANNEL_TRANSIENT_FAILURE && std::exchange(explain, false)) {
-        RETURN_IF_ERROR(internal::Diagnose(*tls(), kDiagnosisTimeout));
+        // A host that is only slow has until the deadline.
+        absl::Status cause = internal::Diagnose(*tls(), kDiagnosisTimeout);
+        if (!cause.ok() && !absl::IsDeadlineExceeded(cause)) return cause;
       }
       channel_->WaitForStateChange(state, system_clock::now() + kCloseCheckPeriod);
     }

@@ -252,7 +252,9 @@ void RemoteStream::Stop() {
   while (attached_ && name_ && !std::exchange(stop_sent_, true)) {
     const StreamName name = *name_;
     lock.unlock();
-    const absl::Status status = connection_->CancelStream(name, kStopTimeout);
+    // A host that may be slow to connect may be slow to answer. The pings find one that is gone.
+    const absl::Status status = connection_->CancelStream(
+        name, std::max<std::chrono::milliseconds>(kStopTimeout, remote_.connect_timeout));
     lock.lock();
     if (!IsPassing(status)) return;
     stop_sent_ = false;

@@ -52,6 +52,12 @@ absl::Status ReadHosts(const std::string& path, std::vector<std::string>& hosts)
   return names_one ? absl::OkStatus() : InvalidArgument("USAGE", Quoted(path) + " names no host");
 }
 
+absl::StatusOr<std::chrono::milliseconds> ParseConnectTimeout(std::string_view text) {
+  ASSIGN_OR_RETURN(const std::chrono::nanoseconds timeout, ParseDuration(text));
+  if (timeout > std::chrono::hours(1)) return InvalidArgument("BAD_DURATION", "the most is 1h");
+  return std::chrono::ceil<std::chrono::milliseconds>(timeout);
+}
+
 void Default(std::string& path, const char* variable, const std::string& otherwise) {
   const char* named = secure_getenv(variable);
   if (path.empty()) path = named != nullptr && *named != '\0' ? named : otherwise;
@@ -80,6 +86,8 @@ std::vector<Option> HostOptions(Invocation& invocation) {
           {"--ca", "FILE", "Default: $TRACECTL_CA, then ca.crt beside --cert",
            Store(remote.ca_file, Verbatim)},
           Flag("--compress", "Have remote daemons compress streams", remote.compress),
+          {"--connect-timeout", "TIME", "How long connecting to a host may take (5s)",
+           Store(remote.connect_timeout, ParseConnectTimeout)},
           {"--retry-for", "TIME", "How long a stream tries to reach a host again (5m)",
            Store(remote.retry_for, ParseDurationOrZero)}};
 }

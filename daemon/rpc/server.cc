@@ -8,6 +8,7 @@
 #include <grpcpp/server_posix.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <array>
 #include <future>
 
@@ -25,7 +26,7 @@ namespace {
 
 constexpr std::chrono::seconds kGrace(2);
 constexpr int kCertificateCheckSeconds = 2;
-constexpr int kHandshakeMs = 10'000;
+constexpr int kLeastHandshakeMs = 10'000;
 constexpr int kLeastPingMs = 1000;
 
 // A client takes 8 KiB of trailers by default. They hold the message twice, once percent-encoded.
@@ -197,7 +198,8 @@ class GrpcServer final : public Server {
     grpc::ServerBuilder builder;
     builder.AddListeningPort(whole, MutualTls(files), &port_)
         .AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0)
-        .AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS, kHandshakeMs)
+        .AddChannelArgument(GRPC_ARG_SERVER_HANDSHAKE_TIMEOUT_MS,
+                            std::max(kLeastHandshakeMs, keepalive_ms))
         .AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, keepalive_ms)
         .AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, keepalive_ms)
         .AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1)

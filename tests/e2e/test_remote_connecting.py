@@ -1,6 +1,7 @@
 """tracectl --host: reaching one daemon, and what is said when that fails."""
 
 import contextlib
+import signal
 import socket
 
 import pytest
@@ -76,6 +77,19 @@ def test_a_port_without_a_daemon(fleet):
             assert "did not answer with TLS" in fleet.ctl(relay.address).refused("status")
 
 
+def test_a_slow_daemon_has_until_the_connect_timeout(host, fleet):
+    daemon, address = fleet.start()
+    host.freeze(daemon.process)
+    with contextlib.closing(Relay(address)) as relay:
+        relay.drops = 1  # a failed attempt has tracectl look for the cause, with a short limit
+        patient = fleet.ctl(relay.address).spawn("status", "--connect-timeout", "2m")
+        for _ in range(2):  # these outlast the default
+            assert "did not answer in time" in fleet.ctl(address).refused("status")
+        daemon.process.send_signal(signal.SIGCONT)
+        result = patient.wait()
+    assert (result.status, relay.drops) == (0, 0) and "certificate:alice" in result.stdout, result
+
+
 def test_no_proxy_is_taken_from_the_environment(fleet):
     _, address = fleet.start()
     with socket.create_server(("127.0.0.1", 0)) as proxy:
@@ -131,6 +145,8 @@ def test_a_command_only_sets_the_time(fleet, puppet):
     (["status", "--host", "127.0.0.1:65536"], "is not HOST:PORT"),
     (["status", "--host", "::1:7"], "is not HOST:PORT"),
     (["status", "--host", ","], "empty"),
+    (["status", "--host", "127.0.0.1:1", "--connect-timeout", "0"], "above zero"),
+    (["status", "--host", "127.0.0.1:1", "--connect-timeout", "2h"], "the most is 1h"),
     (["status", "--hosts-file", "/dev/null"], "names no host"),
     (["status", "--hosts-file", "bad"], "bad:2: 'two words'"),
     (["status", "--host", "127.0.0.1:1", "--socket", "s"], "cannot go with"),

@@ -74,6 +74,7 @@ class Relay:
         self._sockets: list[socket.socket] = []
         self.address = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self.accepts = True
+        self.drops = 0  # how many of the next connections to close even so
         self.swallows = False  # what the daemon sends
         self.bytes_from_daemon = 0
         threading.Thread(target=self._accept, daemon=True).start()
@@ -94,7 +95,8 @@ class Relay:
         with contextlib.suppress(OSError):
             while True:
                 near, _ = self._listener.accept()
-                if not self.accepts:
+                if self.drops or not self.accepts:
+                    self.drops = max(self.drops - 1, 0)
                     near.close()
                     continue
                 far = socket.create_connection(self._target)
