@@ -53,7 +53,7 @@ std::vector<absl::Status> Daemons::AskEach(const Hosts& hosts, const Patience& p
       results.back() = Error(absl::StatusCode::kDeadlineExceeded, "NO_ANSWER",
                              fmt::format("tracerd did not answer within {} s\n  it may be stopped, "
                                          "overloaded or out of reach",
-                                         patience.limit->count()));
+                                         std::chrono::duration<double>(*patience.limit).count()));
     }
   }
   return results;

@@ -22,7 +22,7 @@ using Hosts = std::vector<std::string>;
 
 struct Patience {
   std::function<bool()> cancelled;
-  std::optional<std::chrono::seconds> limit;
+  std::optional<std::chrono::milliseconds> limit;
 };
 
 // Safe to use from any thread.

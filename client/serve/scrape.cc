@@ -10,9 +10,6 @@
 namespace tracerd::serve {
 namespace {
 
-// Half of what Prometheus waits by default, so that one dead host does not fail the others.
-constexpr std::chrono::seconds kLimit(5);
-
 struct Reading {
   std::vector<client::Metric> metrics;
   std::optional<client::Health> health;
@@ -32,11 +29,11 @@ absl::Status Read(const client::Client& client, Reading& reading) {
 
 }  // namespace
 
-Families Scrape(const Daemons& daemons, const Hosts& hosts,
-                const std::function<bool()>& cancelled) {
+Families Scrape(const Daemons& daemons, const Hosts& hosts, const std::function<bool()>& cancelled,
+                std::chrono::milliseconds timeout) {
   std::vector<Reading> readings(hosts.size());
   const std::vector<absl::Status> results = daemons.AskEach(
-      hosts, {cancelled, kLimit},
+      hosts, {cancelled, timeout / 2},
       [&](size_t i, const client::Client& client) { return Read(client, readings[i]); });
   Families families;
   for (size_t i = 0; i < hosts.size(); ++i) {

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <chrono>
 #include <functional>
 
 #include "client/serve/daemons.h"
@@ -9,7 +10,12 @@
 
 namespace tracerd::serve {
 
-// It never fails. A daemon that does not answer in 5 s has only `tracerd_up`, which is 0.
-Families Scrape(const Daemons& daemons, const Hosts& hosts, const std::function<bool()>& cancelled);
+// What Prometheus waits unless it is told otherwise.
+inline constexpr std::chrono::seconds kUsualScrapeTimeout(10);
+
+// It never fails. A daemon that does not answer within half of `timeout` has only `tracerd_up`,
+// which is 0, so that one dead host does not fail the others.
+Families Scrape(const Daemons& daemons, const Hosts& hosts, const std::function<bool()>& cancelled,
+                std::chrono::milliseconds timeout = kUsualScrapeTimeout);
 
 }  // namespace tracerd::serve

@@ -7,7 +7,9 @@
 #include "client/serve/scrape.h"
 #include "client/serve/streams.h"
 #include "client/web/assets.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/base/units.h"
 
 namespace tracerd::serve {
 namespace {
@@ -42,6 +44,17 @@ Response WrongMethod(const Request& request, const std::string& allowed) {
 }
 
 bool Reads(const Request& request) { return request.method == "GET" || request.method == "HEAD"; }
+
+// Prometheus says how long it waits. Half of a short wait would call a daemon down that could still
+// answer in time, so only a longer one counts.
+absl::StatusOr<std::chrono::milliseconds> ScrapeTimeout(const Request& request) {
+  const auto seconds = Find(request.headers, "x-prometheus-scrape-timeout-seconds");
+  if (!seconds) return kUsualScrapeTimeout;
+  const absl::StatusOr<uint64_t> ns = ParseDurationNs(*seconds);
+  RETURN_IF_ERROR(WithContext(ns.status(), "X-Prometheus-Scrape-Timeout-Seconds"));
+  return std::clamp<std::chrono::milliseconds>(std::chrono::milliseconds(*ns / kNsPerMs),
+                                               kUsualScrapeTimeout, std::chrono::minutes(10));
+}
 
 Response Unwrap(absl::StatusOr<Response> response) {
   return response.ok() ? *std::move(response) : ErrorResponse(response.status());
@@ -96,8 +109,9 @@ absl::StatusOr<Response> Site::Metrics(const Request& request) {
   if (!settings_.public_metrics && !guard_.HasToken(request)) return NoToken();
   if (!Reads(request)) return WrongMethod(request, "GET, HEAD");
   ASSIGN_OR_RETURN(const Hosts hosts, ReadParameters(context_, request, {}));
+  ASSIGN_OR_RETURN(const std::chrono::milliseconds timeout, ScrapeTimeout(request));
   ASSIGN_OR_RETURN(const Slots::Slot slot, scrapes_.Take());
-  Families families = Scrape(context_.daemons, hosts, request.cancelled);
+  Families families = Scrape(context_.daemons, hosts, request.cancelled, timeout);
   settings_.add_own_metrics(families);
   return Response{.content_type = "text/plain; version=0.0.4; charset=utf-8",
                   .body = PrometheusText(families),

@@ -158,6 +158,19 @@ def test_it_outlasts_its_daemon(host, puppet):
     assert serve.stop().stderr.count("works again") == 1
 
 
+def test_a_scraper_that_waits_longer_gives_the_daemon_longer(host, daemon):
+    serve = Serve(daemon.ctl)
+    header = "X-Prometheus-Scrape-Timeout-Seconds"
+    refused = serve.request("/metrics", headers={header: "soon"})
+    assert refused.status == 400 and f"{header}: 'soon'" in refused.json["message"]
+    for seconds, limit in ("0.500000", "5"), ("11", "5.5"):
+        assert serve.scrape().one("tracerd_up") == 1
+        host.freeze(daemon.process)
+        assert b"tracerd_up 0\n" in serve.request("/metrics", headers={header: seconds}).body
+        daemon.process.send_signal(signal.SIGCONT)
+        serve.process.wait_for_stderr(f"did not answer within {limit} s")
+
+
 def test_several_daemons(host, puppet):
     fleet = Fleet(host)
     (first, a), (second, b) = fleet.start("a"), fleet.start("b")
