@@ -8,7 +8,7 @@ import pytest
 from harness.containers import id_of
 from harness.manual import PAGES, commands_in
 from harness.paths import BIN_DIR
-from harness.process import wait_until
+from harness.process import DEADLINE_S, wait_until
 
 # For each of a page's commands, what it prints. A leading ~ marks one that runs until Ctrl-C.
 PRINTS = {
@@ -51,13 +51,17 @@ BEFORE = {
     "sched.md": "tracectl sched --record sched.rec -- ./faults starve",
 }
 
-# On emulated CPUs, the overhead guard would pause most of these.
+# On emulated CPUs, the overhead guard would pause most of these, and a handshake takes seconds.
 CONFIGURATION = """version = 1
+keepalive = "2m"
 budget = "off"
 total_budget = "off"
 [[access.grant]]
 role = "admin"
 certificates = ["alice"]"""
+
+SCRAPE = f"""busybox wget -qO- --header 'X-Prometheus-Scrape-Timeout-Seconds: {DEADLINE_S}' \\
+    127.0.0.1:7480/metrics"""
 
 AFTER = {"operations.md": "rm -r /etc/tracerd", "sched.md": "ipcrm -Q 7"}
 
@@ -112,9 +116,6 @@ class Scene:
         self.daemons = [self.start_daemon(host, "--listen", f"{address}:7443")
                         for host, address in (("web1", "127.0.0.2"), ("web2", "127.0.0.3"))]
         self.env = {"PATH": self.env["PATH"], "TRACECTL_CERT": f"{self.guest.folder}/tls/alice.crt"}
-        # The first handshakes in a guest can take longer than tracectl waits.
-        greet = "tracectl --host web1:7443,web2:7443 status"
-        wait_until(lambda: self.run(greet, status=None).status == 0, "both hosts answer")
 
     def watch(self, command, cgroup):
         """Has the server work once the command is armed, and then presses Ctrl-C."""
@@ -131,7 +132,7 @@ class Scene:
         wait_until(lambda: process.status is not None or is_armed(), f"{command} is armed")
         self.work(cgroup)
         if " serve" in command:
-            assert "tracerd_up 1" in self.run("busybox wget -qO- 127.0.0.1:7480/metrics").stdout
+            assert "tracerd_up 1" in self.run(SCRAPE).stdout
         process.send_signal(signal.SIGINT)
         result = process.wait()
         assert result.status == 0, result
@@ -139,6 +140,7 @@ class Scene:
 
     def adapt(self, command):
         """The guest cannot write to /usr, and would take minutes over Go and all headers."""
+        command = command.replace(" --host ", f" --connect-timeout {DEADLINE_S} --host ", 1)
         command = re.sub(r"(/usr)?/bin/(web|app)\b", "./server", command)
         command = re.sub(r" && go tool .*| &$| --duration 10s", "", command)
         command = re.sub(r"(include[ /]linux)", r"\1/can", command)

@@ -3,7 +3,8 @@
 import contextlib
 import signal
 
-READS = ["--filter", "count > 7000 && count < 7100", "syscalls:sys_enter_read"]
+# On emulated CPUs, the reads that are filtered could be enough for the overhead guard to pause it.
+READS = ["--budget", "off", "--filter", "count > 7000 && count < 7100", "syscalls:sys_enter_read"]
 
 
 def in_cgroup(guest, path):
@@ -92,7 +93,8 @@ def test_short_lived_children_do_not_take_the_probe_with_them(guest):
 
 def test_order_details_and_exact_loss(guest):
     daemon, puppet = guest.probed_daemon("--ring-size", "64KiB"), guest.start_puppet()
-    stream = daemon.ctl.open("stream", "-p", puppet.pid, "--with", "uid,exe,cmdline", "hit")
+    stream = daemon.ctl.open("stream", "--budget", "off", "-p", puppet.pid,
+                             "--with", "uid,exe,cmdline", "hit")
     guest.freeze(daemon.process)
     puppet.do("fork", "uid", 1000, "exec", "hop", 1, 100)
     puppet.do("fork", "hit", 101, 2900)

@@ -33,6 +33,10 @@ class Prometheus:
         [self._address] = re.findall(r'"Listening on" address=(\S+)', process.so_far().stderr)
 
     def query(self, expression):
+        """Waits for a result, since a scrape that misses its second hides every series a while."""
+        return wait_until(lambda: self._ask(expression), f"{expression} finds a series")
+
+    def _ask(self, expression):
         url = f"http://{self._address}/api/v1/query?" + urlencode({"query": expression})
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(url, timeout=DEADLINE_S) as response:
@@ -69,7 +73,7 @@ def test_prometheus_finds_the_latency_and_every_series_that_deploy_names(host, d
     assert prometheus.values("nap_total") == [20]
     lint(host, serve.scrape())
 
-    wait_until(lambda: prometheus.values("rate(nap_duration_seconds_count[1m])"), "there are rates")
+    assert prometheus.values("rate(nap_duration_seconds_count[1m])")
     for rule in yaml.safe_load((DEPLOY / "tracerd.rules.yml").read_text())["groups"][0]["rules"]:
         selectors = re.findall(r"\b(?:tracerd_\w+|up)\b(?:\{.*?\})?", rule["expr"])
         assert selectors and all(prometheus.query(each) for each in selectors), rule

@@ -34,7 +34,7 @@ def test_another_service_is_traced_across_its_restart(service):
                       for name in ("app", "bystander"))
     ctl.text("add-probe", "-x", program, HIT)
     ctl.text("add-probe", "rd=vfs_read count")
-    stream = ctl.open("stream", "--unit", "app", "hit", "rd")
+    stream = ctl.open("stream", "--budget", "off", "--unit", "app", "hit", "rd")
     bystander.do("hit 8 1 read 7770")
     app.do("hit 1 2 read 7771")
     before = app.pid
@@ -103,9 +103,9 @@ def test_persistent_probes_come_back_after_sigkill_an_upgrade_and_a_power_cut(se
 
 def test_the_watchdog_replaces_a_daemon_that_hangs(service_6_1):
     service = service_6_1
-    service.override("[Service]\nWatchdogSec=6s\nLimitCORE=0\n")
+    service.override("[Service]\nWatchdogSec=20s\nLimitCORE=0\n")
     pid, first = service.show("MainPID"), service.show("WatchdogTimestampMonotonic")
-    wait_until(lambda: int(service.show("WatchdogTimestampMonotonic")) > int(first) + 6_000_000,
+    wait_until(lambda: int(service.show("WatchdogTimestampMonotonic")) > int(first) + 20_000_000,
                "pings have kept it alive for longer than the watchdog's time")
     assert service.show("MainPID") == pid
     service.shell(f"kill -STOP {pid}")
@@ -125,7 +125,7 @@ def test_a_failed_start_is_in_the_journal_with_the_level_of_each_line(service_6_
         wait_until(lambda: service.show("ActiveState") == "failed", "it is not tried again")
     finally:
         service.run("rm", PROBE_FILE)
-    service.shell("systemctl start tracerd; journalctl --sync")
+    service.run("systemctl", "start", "tracerd")
     entries = service.journal()
     last = max(i for i, (_, text) in enumerate(entries) if "reads.toml:2" in text)
     assert [level for level, _ in entries[last:last + 2]] == [ERROR, ERROR]
@@ -147,12 +147,14 @@ def test_a_remote_client_and_a_user_without_a_role(service_6_1):
     service, tls, socket = service_6_1, "/etc/tracerd/tls", "/run/tracerd/tracerd.sock"
     nobody = service.ctl_of("setpriv", "--reuid=65534", "--regid=65534", "--clear-groups")
     service.run("tracectl", "make-certs", tls, "--server", "127.0.0.1", "--client", "afar")
-    service.write(PROBE_FILE, 'listen = "127.0.0.1:7420"\n[access]\nown_processes = true\n'
+    service.write(PROBE_FILE, 'listen = "127.0.0.1:7420"\nkeepalive = "2m"\n'
+                              '[access]\nown_processes = true\n'
                               '[[access.grant]]\nrole = "operator"\ncertificates = "afar"\n')
     try:
         service.run("systemctl", "restart", "tracerd")
         service.run("tracectl", "--host", "127.0.0.1:7420", "--ca", f"{tls}/ca.crt",
                     "--cert", f"{tls}/afar.crt", "--key", f"{tls}/afar.key",
+                    "--connect-timeout", "2m",
                     "add-probe", "-x", service.puppet_path, HIT)
         assert probe_names(service) == ["hit"]
         assert "certificate:afar" in service.read("/var/lib/tracerd/audit.log")

@@ -117,6 +117,7 @@ class ServiceBench(GuestBench):
 
     def journal(self, *options: str) -> list[tuple[int, str]]:
         """The priority and text of the service's entries, and of systemd's about it."""
+        self.run("journalctl", "--sync")
         lines = self.run("journalctl", "-u", "tracerd", "-o", "json", *options).stdout.splitlines()
         return [(int(entry["PRIORITY"]), entry["MESSAGE"]) for entry in map(json.loads, lines)]
 

@@ -31,7 +31,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { ROUNDS = 20, HOLD_MS = 20, LONG_MS = 2000, MESSAGE_BYTES = 1100, PAGE_BYTES = 4096 };
+enum { ROUNDS = 20, HOLD_MS = 20, LONG_MS = 5000, MESSAGE_BYTES = 1100, PAGE_BYTES = 4096 };
 
 #define CHECK(what) ((what) ? (void)0 : (perror(#what), exit(1)))
 
