@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import socket
+import time
 
 import grpc
 import pytest
@@ -20,8 +21,8 @@ CONFIG = '[[access.grant]]\nrole = "admin"\ncertificates = ["*"]\n'
 @pytest.fixture
 def secure(host):
     with contextlib.ExitStack() as stack:
-        def start(settings=""):
-            secured = Secured(host, settings + CONFIG, ["a", "b"])
+        def start(settings="", wrapper=()):
+            secured = Secured(host, settings + CONFIG, ["a", "b"], wrapper)
             stack.callback(secured.close)
             secured.daemon.ctl.text("add-probe", "-x", host.puppet_path, HIT)
             return secured
@@ -137,7 +138,7 @@ def holdings(pid):
 
 
 def stall_and_vanish(secured, puppet, first):
-    """Returns what the daemon held meanwhile."""
+    """Returns the most KiB that the daemon was seen to hold meanwhile."""
     with contextlib.closing(Relay(secured.address)) as relay, contextlib.ExitStack() as stack:
         stalled = [secured.remote("a", address=relay.address).taught_by(secured.root).subscribe(
             events=["hit"], target={"pids": [puppet.pid]}, budget={"unlimited": True},
@@ -148,26 +149,58 @@ def stall_and_vanish(secured, puppet, first):
         relay.freeze()
         puppet.do("hit", first + 10_000, 10_000)
         pid = secured.daemon.process.pid
-        peak = holdings(pid)
-        assert peak[0] > len(stalled)
-        wait_until(lambda: len(secured.root.call("ListStreams").streams) == 1, "they have ended")
+        seen = [holdings(pid)]
+        assert seen[0][0] > len(stalled)
+
+        def have_ended():
+            seen.append(holdings(pid))
+            return len(secured.root.call("ListStreams").streams) == 1
+        wait_until(have_ended, "they have ended")
         wait_until(lambda: holdings(pid)[0] < 50, "their connections are closed")
-        return peak
+        return max(kib for _, kib in seen)
 
 
-def test_two_hundred_clients_that_stall_and_vanish_leave_nothing(secure, puppet):
-    secured = secure('keepalive = "3s"\n')
+def after_one_crowd(secured, puppet):
+    """Returns a well-behaved stream, and the descriptors that the daemon held before the crowd."""
     pid = secured.daemon.process.pid
     good = secured.daemon.ctl.open("stream", "--budget", "off", "-p", puppet.pid, "hit")
     assert answers(secured.remote("a"))
-    start = holdings(pid)
-    # The first crowd fills the caches of gRPC, OpenSSL and libc, such as that of thread stacks.
-    peak = stall_and_vanish(secured, puppet, 1)
-    wait_until(lambda: holdings(pid)[1] < start[1] + (peak[1] - start[1]) / 3, "most is given back")
-    warm = holdings(pid)
+    fds, kib = holdings(pid)
+    peak_kib = stall_and_vanish(secured, puppet, 1)
+    # The rest is in the caches of gRPC, OpenSSL and libc, such as that of thread stacks.
+    wait_until(lambda: holdings(pid)[0] <= fds and holdings(pid)[1] < kib + (peak_kib - kib) / 3,
+               "the descriptors and most of the memory are given back")
+    print("KiB:", kib, peak_kib, holdings(pid)[1])
+    return good, fds
+
+
+def settled_kib(pid):
+    """The daemon gives memory back in steps, of which those that matter are at most 16 s apart."""
+    first_seen = {}
+
+    def has_settled():
+        first_seen.setdefault(holdings(pid)[1] // 128, time.monotonic())
+        return time.monotonic() - first_seen[min(first_seen)] > 17
+    wait_until(has_settled, "the memory has stopped falling")
+    return holdings(pid)[1]
+
+
+def test_two_hundred_clients_that_stall_and_vanish_cost_another_nothing(secure, puppet):
+    good, _ = after_one_crowd(secure('keepalive = "3s"\n'), puppet)
+    out = good.stop()
+    assert out.values("n") == list(range(1, 20_001)) and out.summary["complete"]
+
+
+def test_two_hundred_more_leave_descriptors_and_memory_where_they_began(secure, puppet):
+    # Over the first few crowds, the freed blocks in glibc's per-thread caches pin about 1 MiB more
+    # each time, which cannot be told from a leak.
+    secured = secure('keepalive = "3s"\n', ["env", "GLIBC_TUNABLES=glibc.malloc.tcache_count=0"])
+    pid = secured.daemon.process.pid
+    good, fds = after_one_crowd(secured, puppet)
+    kib = settled_kib(pid)
     stall_and_vanish(secured, puppet, 20_001)
-    wait_until(lambda: holdings(pid)[0] <= start[0] and holdings(pid)[1] <= warm[1] + 2048,
+    wait_until(lambda: holdings(pid)[0] <= fds and holdings(pid)[1] <= kib + 1024,
                "descriptors and memory are where they began")
-    print("descriptors and KiB:", start, peak, warm, holdings(pid))
+    print("KiB:", kib, holdings(pid)[1])
     out = good.stop()
     assert out.values("n") == list(range(1, 40_001)) and out.summary["complete"]

@@ -74,14 +74,16 @@ class Relay:
 
 
 class Secured:
-    def __init__(self, host: Bench, config: str, clients: Sequence[str] = ("client",)) -> None:
+    def __init__(self, host: Bench, config: str, clients: Sequence[str] = ("client",),
+                 wrapper: Sequence[str] = ()) -> None:
         self._host = host
         self._stack = contextlib.ExitStack()
         self.config = host.folder / "tracerd.toml"
         self.config.write_text(config)
         self.tls = host.folder / "tls"
         self.make_certificates(self.tls, *clients)
-        self.daemon = host.start_daemon("--config", self.config, "--listen", "127.0.0.1:0")
+        self.daemon = host.start_daemon("--config", self.config, "--listen", "127.0.0.1:0",
+                                        wrapper=wrapper)
         self.root = self._stack.enter_context(contextlib.closing(Api(self.daemon.socket)))
         self.address: str = self.root.call("GetStatus").listen_address
         # Another user may not be able to reach the build folder.
