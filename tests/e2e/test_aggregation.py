@@ -1,5 +1,6 @@
 """`agg` and `latency`, live and on recordings."""
 
+import os
 import re
 import shlex
 import signal
@@ -75,9 +76,12 @@ def test_latency_names_a_member_or_a_conversion_as_a_spec_does(host, ctl):
     assert counts(result) == {1: 1, 4: 1, 9: 1}
 
 
-def test_a_key_with_a_million_values_leaves_memory_bounded(host, daemon, puppet):
+def test_a_key_with_a_million_values_leaves_memory_bounded(host, puppet):
     def peak_bytes():
         return 1024 * int(re.findall(r"VmHWM:\s+(\d+)", host.read(status))[0])
+    # AddressSanitizer holds back 256 MiB of freed memory by default, which would read as growth.
+    asan = os.environ.get("ASAN_OPTIONS", "") + ":quarantine_size_mb=1"
+    daemon = host.start_daemon(wrapper=["env", "ASAN_OPTIONS=" + asan])
     status = f"/proc/{daemon.process.pid}/status"
     stream = daemon.ctl.open("agg", "-p", puppet.pid, "hit n", "--by", "n", "--histogram", "n",
                              "--budget", "off", "--interval", "50ms", "--cumulative",
