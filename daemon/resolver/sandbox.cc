@@ -13,6 +13,12 @@
 #include <csignal>
 #include <memory>
 
+#ifdef TRACERD_SANITIZED
+// The worker has no environment to take this from, as other processes do in tests/sanitize. Without
+// it, ThreadSanitizer reports OnTrappedOpen() as unsafe in a signal handler.
+extern "C" const char* __tsan_default_options() { return "ignore_noninstrumented_modules=1"; }
+#endif
+
 namespace tracerd::resolver {
 namespace {
 
